@@ -1,0 +1,1 @@
+"""Action recognition for video files and cameras, on ordinary CPUs."""

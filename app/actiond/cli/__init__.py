@@ -1,0 +1,15 @@
+"""The command line."""
+
+import typer
+
+from actiond.cli import evaluate, models
+
+app = typer.Typer(
+    help="Tells you what is happening in your video.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command("eval")(evaluate.evaluate_model)
+app.add_typer(models.app, name="models")

@@ -1,0 +1,38 @@
+"""`actiond models`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.table import Table
+
+from actiond.cli.common import command, out, read_settings
+from actiond.recognition.catalog import Catalog
+from actiond.store import Store
+
+app = typer.Typer(help="List, fetch and import models.", no_args_is_help=True)
+
+
+@app.command("list")
+@command
+async def list_models() -> None:
+    """Show every model, and whether it is built."""
+    settings = read_settings()
+    catalog = Catalog(settings, Store(settings))
+    table = Table("name", "labels", "installed", "description", box=None)
+    for card in await catalog.cards():
+        table.add_row(card.name, str(len(card.labels)), "yes" if catalog.is_installed(card) else "no", card.description)
+    out.print(table)
+
+
+@app.command()
+@command
+async def pull(
+    name: str,
+    folder: Annotated[Path | None, typer.Option("--from", help="Take the published files from this folder.")] = None,
+) -> None:
+    """Fetch and build a model now, so that serving it needs no network."""
+    settings = read_settings(weights_dir=folder)
+    catalog = Catalog(settings, Store(settings))
+    await catalog.load(await catalog.card(name))
+    out.print(f"{name} is ready.")

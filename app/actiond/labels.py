@@ -1,0 +1,34 @@
+"""Labels as people type them."""
+
+import unicodedata
+
+MAX_LENGTH = 200
+MAX_LABELS = 1000
+BACKGROUND = "none"
+"""The label of examples in which nothing of interest happens."""
+
+
+def tidy(text: str) -> str:
+    """One spelling for text that looks the same: composed, single-spaced, and without invisible characters."""
+    visible = (c for c in " ".join(text.split()) if unicodedata.category(c) not in ("Cc", "Cf", "Cs"))
+    return unicodedata.normalize("NFC", "".join(visible)).strip()
+
+
+def check_label(text: str) -> str:
+    if len(text) > MAX_LENGTH:
+        raise ValueError(f"the label {text[:40]!r}... is over {MAX_LENGTH} characters; shorten it")
+    if not (label := tidy(text)):
+        raise ValueError("a label is empty; remove it or name an action")
+    return label
+
+
+def same_key(label: str) -> str:
+    """Equal for labels that differ only in letter case, or in `_` for a space."""
+    return tidy(label.replace("_", " ")).casefold()
+
+
+def distinct(labels: list[str]) -> list[str]:
+    first: dict[str, str] = {}
+    for label in labels:
+        first.setdefault(same_key(label), label)
+    return list(first.values())

@@ -1,0 +1,64 @@
+"""Build a model's ONNX graphs on first use: atomically, and once however many processes ask together."""
+
+import importlib
+import multiprocessing
+import shutil
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from types import ModuleType
+
+from filelock import FileLock
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+from actiond.recognition.model import Recipe
+from actiond.settings import Settings
+from actiond.weights.cards import Card
+
+
+def family_of(card: Card) -> ModuleType:
+    return importlib.import_module(f"actiond.recognition.families.{card.family}")
+
+
+def folder_of(card: Card, settings: Settings) -> Path:
+    """Where the model's graphs are; the folder exists only once they are complete."""
+    return settings.cache_dir / f"{card.name}-{card.digest}"
+
+
+def install(card: Card, weights: Path | None, settings: Settings) -> Path:
+    folder = folder_of(card, settings)
+    if folder.exists():
+        return folder
+    settings.cache_dir.mkdir(parents=True, exist_ok=True)
+    with FileLock(settings.cache_dir / f"{card.name}.lock"):
+        if not folder.exists():
+            # Building takes several times the memory of serving; a process of its own gives all of it back.
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+                process.submit(_build, card, weights, settings.weights_dir, folder).result()
+    return folder
+
+
+def _build(card: Card, weights: Path | None, weights_dir: Path | None, folder: Path) -> None:
+    from actiond.weights.fetch import fetch  # the hub's client is slow to import, and serving never needs it
+
+    with _scratch(folder.with_name(f"{card.name}.building")) as scratch:
+        sources = fetch(card.source, folder=weights_dir, scratch=scratch) if card.source else {}
+        columns = TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn()
+        with Progress(*columns, console=Console(stderr=True)) as progress:
+            task = progress.add_task(f"Building {card.name}", total=None)
+            (scratch / "built").mkdir()
+            family_of(card).build(Recipe(card, sources, weights), scratch / "built")
+            progress.update(task, total=1, completed=1)
+        (scratch / "built").rename(folder)
+
+
+@contextmanager
+def _scratch(path: Path) -> Iterator[Path]:
+    shutil.rmtree(path, ignore_errors=True)  # what a killed build left
+    path.mkdir()
+    try:
+        yield path
+    finally:
+        shutil.rmtree(path)

@@ -1,0 +1,1 @@
+"""Open, guard, decode and sample video by time. Knows no model."""

@@ -1,0 +1,1 @@
+"""Model cards, and the ONNX graphs built from published weights."""

@@ -1,0 +1,87 @@
+"""A model card: everything about a model that no caller should be able to get wrong."""
+
+import hashlib
+import tomllib
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+SHIPPED = Path(__file__).parent.parent / "models"
+"""The cards and trained weights that come with the package."""
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+
+
+class Source(_Frozen):
+    """Published files that a model is built from."""
+
+    repo: str
+    """A Hugging Face repository, or `name==version` of a Python package."""
+    kind: Literal["hub", "wheel"] = "hub"
+    files: dict[str, str]
+    """Each file's path there, and its SHA-256."""
+
+
+class Pace(_Frozen):
+    """A sliding window."""
+
+    fps: float
+    frames: int
+
+    @property
+    def span_s(self) -> float:
+        return self.frames / self.fps
+
+
+class Sampling(_Frozen):
+    """Which frames a model is given."""
+
+    size: int = 224
+    square: bool = True
+    """A square around the motion; or the whole picture, with a short side of at most `size`."""
+    frames: int = 16
+    window_s: float = 10
+    """A file is cut into windows of about this length, each with up to `frames` frames."""
+    steps: tuple[tuple[int, float], ...] = ()
+    """Fill a window coarse to fine: stop at each frame count if the scorer's certainty reaches the value."""
+    live: Pace
+    timeline: Pace
+
+
+class Card(_Frozen):
+    format: Literal[1] = 1
+    name: str
+    family: str
+    """The module in `actiond.recognition.families` that builds and runs the model."""
+    version: str
+    description: str
+    licence: str
+    accuracy: dict[str, float] = {}
+    """Measured top-1 accuracy in percent, by data set."""
+    source: Source | None = None
+    weights: str | None = None
+    """A safetensors file of our own, kept beside the card."""
+    base: str | None = None
+    """The model whose encoder this one shares."""
+    sampling: Sampling
+    network: dict[str, Any] = {}
+    """Settings that only the family understands."""
+    labels: tuple[str, ...]
+    aliases: dict[str, str] = {}
+    """Other names that data sets have for some of the labels."""
+
+    @property
+    def digest(self) -> str:
+        """Changes whenever the built graphs could."""
+        text = self.model_dump_json(exclude={"description", "licence", "accuracy", "sampling"})
+        return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+@cache
+def shipped_cards() -> dict[str, Card]:
+    cards = (Card(**tomllib.loads(path.read_text("utf-8"))) for path in sorted(SHIPPED.glob("*.toml")))
+    return {card.name: card for card in cards}

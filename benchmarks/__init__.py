@@ -1,0 +1,1 @@
+"""Timings, soak runs, full accuracy runs, and the scripts that fit the numbers in `models/`."""

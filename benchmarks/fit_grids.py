@@ -1,0 +1,61 @@
+"""Measure the range of every layer's inputs on training clips, and write `models/vtn-grids.safetensors`."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import save_file
+
+from actiond.recognition.model import open_session
+from actiond.video.file import VideoFile
+from actiond.video.frames import View
+from actiond.weights import xclip
+from actiond.weights.cards import SHIPPED, shipped_cards
+from actiond.weights.fetch import fetch
+from benchmarks.data import clips
+
+SMOOTHING = 0.8
+"""1 gives every channel its own full range; 0 spares the weights' precision instead."""
+HEADROOM = 1.1
+
+
+def measure(graph, feeds, scratch):
+    """Run the fp32 graph; give its own outputs, and a grid for each of its linear layers."""
+    for name, (tensor, _) in graph.linear_layers.items():
+        graph.output(name, tensor)
+    path = Path(tempfile.mkdtemp(dir=scratch)) / "graph.onnx"
+    graph.save(path)
+    session = open_session(path)
+    outputs, *inputs = zip(*(session.run(None, feed) for feed in feeds), strict=True)
+    layers = zip(graph.linear_layers.items(), inputs, strict=True)
+    grids = {
+        name: grid(np.concatenate(x).reshape(-1, x[0].shape[-1]), layer.weight) for (name, (_, layer)), x in layers
+    }
+    return np.concatenate(outputs), grids
+
+
+def grid(x, weight):
+    low, high = x.min(axis=0), x.max(axis=0)
+    reach = np.maximum((high - low) / 2, 4.5 * x.std(axis=0))
+    reach = np.maximum(reach, 0.7 * np.median(reach) + 1e-3) * HEADROOM  # a quiet channel may wake elsewhere
+    shape = reach**SMOOTHING / np.maximum(np.abs(weight).max(axis=1), 1e-6) ** (1 - SMOOTHING)
+    step = shape * (reach / shape).max() / 127
+    step = np.maximum(step, np.abs(low + high) / 1e4)  # keep fp16's rounding of the centre inside the range
+    return np.stack([(low + high) / 2, np.log(step), x.mean(axis=0)]).astype(np.float16)
+
+
+def main():
+    card = shipped_cards()["vtn"]
+    training = clips("ucf18", "train")[::9] + clips("jhmdb", "train")[::9] + clips("cctv", "train")[::6]
+    pictures = [VideoFile(clip.path, View(224)).refine(1, False)[0].picture for clip in training]
+    pictures += [np.full_like(pictures[0], level) for level in (0, 128, 255)]
+    with tempfile.TemporaryDirectory() as scratch:
+        sources = fetch(card.source, folder=None, scratch=Path(scratch))
+        weights = xclip.Checkpoint(sources["model.safetensors"])
+        feeds = [{"pictures": picture[None]} for picture in pictures]
+        _, grids = measure(xclip.frame_encoder(weights, {}), feeds, scratch)
+    save_file(grids, SHIPPED / card.weights)
+
+
+if __name__ == "__main__":
+    main()
