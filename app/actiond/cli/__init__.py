@@ -2,7 +2,7 @@
 
 import typer
 
-from actiond.cli import evaluate, models
+from actiond.cli import evaluate, models, train
 
 app = typer.Typer(
     help="Tells you what is happening in your video.",
@@ -12,4 +12,5 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command("eval")(evaluate.evaluate_model)
+app.command("train")(train.train_model)
 app.add_typer(models.app, name="models")
