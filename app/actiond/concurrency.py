@@ -1,11 +1,17 @@
 """Patterns that asyncio leaves to its users."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Iterable
-from typing import Any, TypeVar
+import logging
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, NoReturn, TypeVar
+
+from actiond.errors import ActiondError
 
 Item = TypeVar("Item")
 T = TypeVar("T")
+
+log = logging.getLogger(__name__)
 
 
 async def race(*work: Coroutine[Any, Any, T]) -> T:
@@ -35,7 +41,32 @@ async def map_limited(work: Callable[[Item], Awaitable[T]], items: Iterable[Item
 
 
 async def cancel(tasks: Iterable["asyncio.Task[Any]"]) -> None:
+    """Cancel tasks and wait until they have cleaned up."""
     tasks = list(tasks)
+    while running := [task for task in tasks if not task.done()]:
+        for task in running:
+            task.cancel()
+        # Before Python 3.12, `wait_for` in a library can swallow a cancellation; so ask again.
+        await asyncio.wait(running, timeout=2)
     for task in tasks:
-        task.cancel()
-    await asyncio.gather(*tasks, return_exceptions=True)
+        if not task.cancelled():
+            task.exception()  # whoever cared about it has seen it
+
+
+async def every(interval_s: float, chore: Callable[[], Awaitable[object]]) -> NoReturn:
+    """Do `chore` for ever, whatever it raises."""
+    while True:
+        with surviving():
+            await chore()
+        await asyncio.sleep(interval_s)
+
+
+@contextmanager
+def surviving() -> Iterator[None]:
+    """Log a failure of background work, which has nobody to raise it to."""
+    try:
+        yield
+    except ActiondError as error:
+        log.warning("%s", error)
+    except Exception:
+        log.exception("Unexpected failure")

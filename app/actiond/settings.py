@@ -14,6 +14,7 @@ class Settings(BaseSettings):
     data_dir: Path = Field(default_factory=lambda: user_data_path("actiond"))
     cache_dir: Path = Field(default_factory=lambda: user_cache_path("actiond"))
     weights_dir: Path | None = None
+    store_url: str | None = Field(None, pattern="^s3://")
     redis_url: SecretStr | None = None
     mqtt_url: SecretStr | None = None
     workers: int = Field(default_factory=cpu_count, ge=0)
@@ -33,3 +34,5 @@ class Settings(BaseSettings):
 
     job_retention_days: float = Field(7, gt=0)
     event_retention_days: float = Field(14, gt=0)
+    drain_s: float = Field(20, ge=0)
+    json_logs: bool = False

@@ -1,0 +1,12 @@
+"""Queues, leases, the result cache and live messages: on Redis, or inside the process."""
+
+from actiond.broker.base import Broker, Inbox
+from actiond.broker.memory import MemoryBroker
+from actiond.broker.redis import RedisBroker
+from actiond.settings import Settings
+
+__all__ = ["Broker", "Inbox", "connect"]
+
+
+def connect(settings: Settings) -> Broker:
+    return RedisBroker(settings.redis_url.get_secret_value()) if settings.redis_url else MemoryBroker()

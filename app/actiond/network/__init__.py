@@ -1,0 +1,1 @@
+"""Everything that connects to an address that a user named."""
