@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import save_file
 
-from actiond.recognition.model import open_session
+from actiond.recognition.sessions import open_session
 from actiond.video.file import VideoFile
 from actiond.video.frames import View
 from actiond.weights import xclip

@@ -8,7 +8,7 @@ Pixels = NDArray[np.uint8]
 
 
 def softmax(logits: Floats) -> Floats:
-    return np.exp(logits - logsumexp(logits)[..., None])  # type: ignore[no-any-return]
+    return np.exp(logits - logsumexp(logits)[..., None])
 
 
 def logsumexp(logits: Floats) -> Floats:
@@ -17,7 +17,7 @@ def logsumexp(logits: Floats) -> Floats:
 
 
 def sigmoid(logits: Floats) -> Floats:
-    return (1 + np.tanh(logits / 2)) / 2
+    return np.asarray((1 + np.tanh(logits / 2)) / 2)
 
 
 def unit(vectors: Floats) -> Floats:

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import os
+import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -14,8 +15,10 @@ from actiond.labels import same_key, tidy
 from actiond.options import parse_region
 from actiond.video.frames import WHOLE, Region
 
-VIDEO_SUFFIXES = frozenset(
-    [".264", ".265", ".3g2", ".3gp", ".asf", ".avi", ".dav", ".dv", ".f4v", ".flv", ".gif", ".h264", ".h265", ".hevc", ".ivf", ".m2t", ".m2ts", ".m2v", ".m4v", ".mjpeg", ".mjpg", ".mkv", ".mod", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".qt", ".rm", ".rmvb", ".ts", ".vob", ".webm", ".wmv", ".wtv", ".y4m"]
+VIDEO_SUFFIX = re.compile(
+    r"\.(h?26[45]|3g[2p]|asf|avi|dav|dv|f[4l]v|gif|hevc|ivf|m2ts?|m[24]v|mjpe?g|mkv|mo[dv]|mp4|mpe?g|mts|mxf|ogv|qt"
+    r"|rm|rmvb|ts|vob|webm|wmv|wtv|y4m)",
+    re.IGNORECASE,
 )
 COLUMNS = ("path", "label", "split", "group", "start_s", "duration_s", "region")
 SYNONYMS = {"file": "path", "filename": "path", "video": "path", "class": "label", "action": "label"}
@@ -60,7 +63,7 @@ def find_videos(folder: Path) -> Iterator[Path]:
     for parent, folders, files in os.walk(folder):
         folders[:] = sorted(name for name in folders if not _is_litter(name))
         paths = (Path(parent, name) for name in sorted(files) if not _is_litter(name))
-        yield from (path for path in paths if path.suffix.lower() in VIDEO_SUFFIXES)
+        yield from (path for path in paths if VIDEO_SUFFIX.fullmatch(path.suffix))
 
 
 def _is_litter(name: str) -> bool:
@@ -101,7 +104,8 @@ def _rows(file: Path) -> dict[int, list[str]]:
         readings = []
         for delimiter in "\t;,|":
             reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-            readings.append({reader.line_num: [c.strip() for c in row] for row in reader if "".join(row).strip()})
+            rows = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
+            readings.append({line: cells for line, cells in rows if any(cells)})
     except (UnicodeDecodeError, csv.Error):
         raise InvalidError(f'{file} is not a list in UTF-8 text. Save it as "CSV UTF-8".') from None
     return max(readings, key=lambda rows: sum(len(cells) > 1 for cells in rows.values()))

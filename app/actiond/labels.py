@@ -32,3 +32,9 @@ def distinct(labels: list[str]) -> list[str]:
     for label in labels:
         first.setdefault(same_key(label), label)
     return list(first.values())
+
+
+def is_readable(label: str) -> bool:
+    """Whether an English text encoder could make anything of `label`: it has letters, and all are plain Latin."""
+    letters = [character for character in label if character.isalpha()]
+    return bool(letters) and all(character.isascii() for character in letters)

@@ -43,16 +43,16 @@ class Answer(Ranking):
 
     @staticmethod
     def of(scores: Scores, labels: Sequence[str], options: Options) -> "Answer":
-        people = scores.people and [
+        people = [
             Person(
                 id=person.id,
                 box=np.round(person.box, 4).tolist(),
                 keypoints=person.keypoints.astype(float).round(4).tolist() if options.keypoints else None,
                 **_rank(person.scores, labels, options),
             )
-            for person in scores.people
+            for person in scores.people or ()
         ]
-        return Answer(people=None if people is None else list(people), **_rank(scores, labels, options))
+        return Answer(people=None if scores.people is None else people, **_rank(scores, labels, options))
 
 
 class Segment(Documented):
@@ -89,6 +89,9 @@ class Result(Answer):
     """How many frames the answer rests on."""
     warnings: list[str]
     timing_ms: Timing
+
+    def as_cached(self) -> "Result":
+        return self.model_copy(update={"cached": True, "timing_ms": Timing()})
 
 
 def tags_of(segments: Sequence[Segment]) -> list[Tag]:

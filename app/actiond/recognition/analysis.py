@@ -30,6 +30,8 @@ class Footage(Protocol):
     """Frames on demand, from a file or from a recording of a live source."""
 
     span: Span
+    has_pictures: bool
+    """False if the frames are `Poses`."""
 
     async def refine(self, count: int, *, cheap: bool) -> list[Frame]: ...
 
@@ -54,7 +56,7 @@ class Analysis:
         self._footage, self._model, self._scorer, self._options = footage, model, scorer, options
         self._workers, self._priority, self._on_progress = workers, priority, on_progress
         self._sampling = model.card.sampling
-        self._encoder = model.encoder()
+        self._encoder = model.encoder() if footage.has_pictures else model.keypoint_encoder()
         self._cheap = bool(self._sampling.steps) and not options.all_frames
         self.frames = 0
         self.seconds = {"decode": 0.0, "model": 0.0}
@@ -63,6 +65,8 @@ class Analysis:
     async def run(self) -> tuple[Scores, list[Segment] | None]:
         average, segments = Average(), None
         spans = cover(self._footage.span, window_s=self._sampling.window_s, most=MOST_WINDOWS)
+        if len(spans) > 1:
+            self._priority = Priority.JOB  # long work yields to short requests, however it was asked for
         if self._options.timeline:
             segments = await self._timeline(average)
         elif len(spans) > 1:
@@ -91,7 +95,7 @@ class Analysis:
         steps = self._sampling.steps
         count = steps[len(steps) // 2][0] if self._cheap else self._sampling.frames
         ends_s = (span[1] for span in spans[:-1])
-        end_s, window = next(ends_s), []
+        end_s, window = next(ends_s), list[Encoded]()
         async with aclosing(self._encoded(spans, count, memory=count)) as batches:
             async for batch in batches:
                 for frame in batch:

@@ -4,6 +4,7 @@ import asyncio
 import re
 import tempfile
 from pathlib import Path
+from typing import cast
 
 from cachetools import LRUCache
 
@@ -66,7 +67,7 @@ class Catalog:
         family = await asyncio.to_thread(family_of, card)
         if card.base:
             base = await self.load(await self.card(card.base))
-            return family.attach(card, await self._weights(card), base)  # type: ignore[no-any-return]
+            return cast(Model, family.attach(card, await self._weights(card), base))
         folder = folder_of(card, self._settings)
         if not folder.exists():
             with tempfile.NamedTemporaryFile() as file:
@@ -74,7 +75,7 @@ class Catalog:
                 if weights:
                     weights.write_bytes(await self._weights(card))
                 await asyncio.to_thread(install, card, weights, self._settings)
-        return await asyncio.to_thread(family.load, card, folder)
+        return cast(Model, await asyncio.to_thread(family.load, card, folder))
 
     async def _weights(self, card: Card) -> bytes:
         if card.name in shipped_cards():

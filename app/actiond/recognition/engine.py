@@ -2,23 +2,22 @@
 
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from pathlib import Path
 
 from ulid import ULID
 
-from actiond.options import ClassifyOptions, Options
+from actiond.options import ClassifyOptions, Excerpt, Options
 from actiond.recognition.analysis import Analysis, Footage
 from actiond.recognition.catalog import Catalog
 from actiond.recognition.model import Model, Scorer
+from actiond.recognition.recording import Recording
 from actiond.recognition.workers import Priority, Workers
 from actiond.results import Answer, Result, Timing, tags_of
 from actiond.settings import Settings
 from actiond.store import Store
 from actiond.video.decoders import Decoders
 from actiond.video.frames import View
-
-Opener = Callable[[View], AbstractAsyncContextManager[Footage]]
 
 
 class Engine:
@@ -43,28 +42,26 @@ class Engine:
             return model, model.scorer()
         return model, await self.workers.run(priority, model.scorer, options.labels)
 
+    def open(
+        self, source: Path | Recording, view: View, excerpt: Excerpt, priority: Priority
+    ) -> AbstractAsyncContextManager[Footage]:
+        if isinstance(source, Recording):
+            return nullcontext(source)
+        return self.decoders.open(
+            source, view, start_s=excerpt.start_s, duration_s=excerpt.duration_s, background=priority is Priority.JOB
+        )
+
     async def classify(
         self,
-        source: Path | Opener,
+        source: Path | Recording,
         options: ClassifyOptions,
         *,
         priority: Priority = Priority.REQUEST,
         on_progress: Callable[[float], None] = lambda _: None,
     ) -> Result:
         model, scorer = await self.prepare(options, priority)
-        view, started = model.view(options.region), time.perf_counter()
-        opening: AbstractAsyncContextManager[Footage]
-        if isinstance(source, Path):
-            opening = self.decoders.open(
-                source,
-                view,
-                start_s=options.start_s,
-                duration_s=options.duration_s,
-                background=priority is Priority.JOB,
-            )
-        else:
-            opening = source(view)
-        async with opening as footage:
+        started = time.perf_counter()
+        async with self.open(source, model.card.sampling.view(options.region), options, priority) as footage:
             analysis = Analysis(footage, model, scorer, options, self.workers, priority, on_progress)
             analysis.seconds["decode"] += time.perf_counter() - started
             scores, segments = await analysis.run()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from actiond.concurrency import map_limited
 from actiond.datasets import Clip
 from actiond.errors import InvalidError
-from actiond.labels import MAX_LABELS, same_key
+from actiond.labels import BACKGROUND, MAX_LABELS, same_key
 from actiond.options import ClassifyOptions
 from actiond.recognition.engine import Engine
 from actiond.results import Documented
@@ -54,7 +54,7 @@ async def evaluate(
     """Rank the model's labels for each clip; if `closed`, only those labels that occur among the clips."""
     card = await engine.catalog.card(options.model)
     known = {same_key(label): label for label in options.labels or card.labels}
-    known |= {same_key(alias): label for alias, label in card.aliases.items()}
+    known |= {same_key(alias): label for alias, label in card.aliases.items()} | {BACKGROUND: BACKGROUND}
     if unknown := sorted({clip.label for clip in clips if same_key(clip.label) not in known}):
         raise InvalidError(
             f"{card.name} does not know the labels {', '.join(unknown[:8])}. "
@@ -73,6 +73,8 @@ async def evaluate(
             return []
         finally:
             on_clip()
+        if result.action is None and BACKGROUND in truths:
+            return [BACKGROUND]
         return [] if result.people == [] else [p.label for p in result.predictions if p.label in allowed][:5]
 
     rankings = await map_limited(rank, clips, limit=2 * engine.workers.count)

@@ -4,10 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
-import onnxruntime
 
 from actiond.arrays import Floats
 from actiond.errors import InvalidError
@@ -66,11 +65,24 @@ Encoder = Callable[[Sequence[Any]], Sequence[Any]]
 """Gives one item of features for each `Frame`, or for each `Poses` if it came from `keypoint_encoder`."""
 
 
+@dataclass(frozen=True)
+class Part:
+    """A run of values in a window's description, and how a taught model is to weigh it."""
+
+    size: int
+    kind: Literal["look", "change", "measures", "activity"]
+    """`look` matters by its direction, `change` by its size too, `measures` have units of their own, and `activity`
+    is one number that is near zero when nothing moves."""
+    weight: float = 1
+
+
 class Model(ABC):
     """A loaded model. Its methods, encoders and scorers run on worker threads, several at once."""
 
     stateful = False
     """Whether an encoder remembers earlier frames, and so must get a stream's frames in order."""
+    parts: Sequence[Part] = ()
+    """The layout of `describe`'s vector; by default it is all one `look`."""
 
     def __init__(self, card: Card) -> None:
         self.card = card
@@ -89,14 +101,17 @@ class Model(ABC):
         """One vector for the window, for a taught model to learn from; None if there is nothing to see."""
         raise InvalidError(f"{self.card.name} cannot be taught. Teach on vtn or skeleton-gcn.")
 
+    def name_directions(self, labels: Sequence[str]) -> Floats | None:
+        """For each label, what its name suggests that a description's first part looks like, if names mean anything."""
+        return None
+
     @abstractmethod
     def score(self, window: Window) -> Scores:
         """Score the card's labels."""
 
     def scorer(self, labels: Sequence[str] | None = None) -> Scorer:
         """A scorer for the card's labels, or for a user's own if the model can read text."""
-        if labels:
-            raise InvalidError(f"{self.card.name} has fixed labels. Leave out labels, or use the vtn model.")
+        self.card.check_labels(labels)
         return Scorer(self.card.labels, self.score)
 
 
@@ -110,11 +125,4 @@ class Recipe:
     weights: Path | None
 
 
-def open_session(path: Path) -> onnxruntime.InferenceSession:
-    """A session that computes on its caller's thread, so that all workers share one copy of the weights."""
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 3
-    # Without VNNI, x86 saturates in uint8 x int8 products; there, and only there, this switches to uint8 weights.
-    options.add_session_config_entry("session.x64quantprecision", "1")
-    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+from actiond.recognition.sessions import open_session as open_session  # noqa: E402

@@ -24,7 +24,7 @@ class Clock:
     @classmethod
     def of(cls, container: InputContainer, stream: VideoStream) -> "Clock":
         rate = stream.guessed_rate or 25
-        restarts = container.format.flags & Flags.ts_discont.value
+        restarts = container.format.flags & Flags.ts_discont.value  # type: ignore[operator]
         return cls(
             interval_s=1 / float(rate if 0.01 < rate <= 240 else 25),
             max_gap_s=10 if restarts else 3600,

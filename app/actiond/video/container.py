@@ -24,7 +24,7 @@ FORMATS = (
 def open_container(source: Any, **options: str) -> InputContainer:
     """Open a binary file object. FFmpeg is given no name and no protocol to reach anything with."""
     try:
-        return av.open(
+        container: InputContainer = av.open(
             source,
             "r",
             container_options={"format_whitelist": FORMATS, "protocol_whitelist": "none", **options},
@@ -37,6 +37,7 @@ def open_container(source: Any, **options: str) -> InputContainer:
             "This is not a video that can be read. Send the video itself (MP4, MOV, MKV, WebM, AVI, MPEG-TS, GIF, "
             "...), not a playlist, page or archive. An MP4 whose recording or copy was cut short may lack its index."
         ) from error
+    return container
 
 
 def main_stream(container: InputContainer) -> VideoStream:

@@ -20,6 +20,7 @@ class Video:
     """A `VideoFile` in another process."""
 
     span: Span
+    has_pictures = True
 
     def __init__(self, child: Child, patience_s: float) -> None:
         self._child, self._patience_s = child, patience_s

@@ -7,7 +7,7 @@ import numpy as np
 
 from actiond.arrays import Pixels
 from actiond.video.frames import Frame, View
-from actiond.video.picture import resize
+from actiond.video.picture import resize, shrink
 
 THUMBNAIL = 64
 """Motion is measured on grey pictures with this short side."""
@@ -16,8 +16,8 @@ CHANGE = 14
 MIN_MOVING_PIXELS = 4
 CENTRE_CROP = 0.875
 """The usual square's side, as a share of the picture's short side."""
-CLOSEST_CROP = 0.45
-MARGIN = 1.15
+CLOSEST_CROP = 0.4
+MARGIN = 1.05
 
 
 class Framer:
@@ -58,8 +58,7 @@ class Framer:
         height, width = part.shape[:2]
         short = min(height, width)
         if not self.view.square:
-            scale = min(size / short, 1)
-            return Frame(time_s, resize(part, round(width * scale), round(height * scale)), self.view.region)
+            return Frame(time_s, np.ascontiguousarray(shrink(part, size)), self.view.region)
         x, y, share = self._square or (0.5, 0.5, CENTRE_CROP)
         side = max(round(share * short), 1)
         left = int(np.clip(x * width - side / 2, 0, width - side))

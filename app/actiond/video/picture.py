@@ -61,10 +61,16 @@ def resize(picture: np.ndarray, width: int, height: int) -> Pixels:
     return np.asarray(cv2.resize(picture, (width, height), interpolation=method))
 
 
+def shrink(picture: Pixels, short_side: int) -> Pixels:
+    height, width = picture.shape[:2]
+    scale = short_side / min(height, width)
+    return resize(picture, round(width * scale), round(height * scale)) if scale < 1 else picture
+
+
 def _orientation(frame: VideoFrame) -> tuple[bool, bool, bool]:
     """Whether to transpose, then mirror left to right, then flip top to bottom."""
     # `frame.side_data` would tie the frame into a cycle and keep its pixels until the next collection.
-    matrix = SideDataContainer(frame).get(Type.DISPLAYMATRIX)
+    matrix = SideDataContainer(frame).get(Type.DISPLAYMATRIX)  # type: ignore[call-arg]
     if matrix is None:
         return False, False, False
     a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
@@ -75,7 +81,7 @@ def _tone_map(picture: np.ndarray, transfer: int) -> Pixels:
     """BT.2020 HDR to BT.709: untouched up to half of reference white, then rolled off towards white."""
     light = np.maximum(cv2.transform(_light_table(transfer)[picture], BT2020_TO_BT709), 0)
     light = np.minimum(light, 0.5) + np.tanh(2 * np.maximum(light - 0.5, 0)) / 2
-    return (cv2.pow(light, 1 / 2.4) * 255 + 0.5).astype(np.uint8)
+    return np.asarray(cv2.pow(light, 1 / 2.4) * 255 + 0.5, np.uint8)
 
 
 @cache

@@ -20,7 +20,7 @@ from actiond.errors import ActiondError, CrashError
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(["actiond.video.decoders", "actiond.video.stream"])
 
-_PULSE = "pulse"
+_PULSE = ...
 
 
 class Parent:
@@ -68,7 +68,7 @@ class Child:
     async def receive(self, *, patience_s: float | None) -> Any:
         """The next message. An error that the child sent is raised, and so is its death or silence."""
         message: Any = _PULSE
-        while isinstance(message, str) and message == _PULSE:
+        while message is _PULSE:
             try:
                 async with asyncio.timeout(patience_s):
                     size = int.from_bytes(await self._reader.readexactly(4))

@@ -1,0 +1,202 @@
+"""Sampled frames of a live source. Each `watch_*` function is the body of a decoder process."""
+
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import av
+from av.container import InputContainer
+from av.video.frame import VideoFrame
+from av.video.stream import VideoStream
+
+from actiond.errors import ActiondError, InvalidError, SourceError
+from actiond.video.clock import Clock
+from actiond.video.container import MAX_PIXELS, main_stream, open_container, read_packets
+from actiond.video.frames import Frame, Poses, VideoInfo, View
+from actiond.video.framing import Framer
+from actiond.video.picture import Developer, shrink
+from actiond.video.process import Parent
+from actiond.video.reel import to_jpeg
+
+SILENCE_S = 5
+MAX_LATE_S = 1.0
+"""A decoder this far behind its source skips to the next keyframe."""
+SNAPSHOT_SIDE = 360
+PICTURE_CODECS = {b"\xff\xd8\xff": "mjpeg", b"\x89PN": "png"}
+
+
+class LoginError(SourceError):
+    """The camera turned the user name or password down."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    views: tuple[View, ...]
+    fps: float
+    memory: int
+    """How many frames of motion guide each view's framing."""
+    snapshots: bool = False
+
+
+@dataclass(frozen=True)
+class Sample:
+    time_s: float
+    arrived_at: float
+    """When the frame reached us, by the wall clock."""
+    frames: tuple[Frame | Poses, ...]
+    """One for each view."""
+    moved: tuple[bool, ...]
+    video: VideoInfo
+    snapshot: bytes | None = None
+    """The whole picture as a JPEG, if the plan asks for it and something moved."""
+    skipped: bool = False
+    """Whether frames were dropped to catch up."""
+
+
+class Metronome:
+    """Picks frames at a steady rate from a source of any rate."""
+
+    def __init__(self, fps: float) -> None:
+        self._interval_s = 1 / fps
+        self._due_s = -math.inf
+
+    def is_due(self, time_s: float) -> bool:
+        return time_s >= self._due_s - self._interval_s / 4  # a source at this very rate jitters around the beat
+
+    def tick(self, time_s: float) -> bool:
+        if not self.is_due(time_s):
+            return False
+        late = time_s - self._due_s > self._interval_s / 2
+        self._due_s = (time_s if late else self._due_s) + self._interval_s
+        return True
+
+
+def watch_rtsp(parent: Parent, plan: Plan, url: str) -> None:
+    options = {"rtsp_transport": "tcp", "allowed_media_types": "video", "timeout": str(SILENCE_S * 1_000_000)}
+    options |= {"protocol_whitelist": "tcp", "probesize": "32", "analyzeduration": "1", "fpsprobesize": "0"}
+    try:
+        with av.open(
+            url,
+            format="rtsp",
+            container_options=options,
+            options={"max_pixels": str(MAX_PIXELS)},
+            metadata_errors="replace",
+        ) as container:
+            _decode(parent, plan, container, paced=True)
+    except av.FFmpegError as error:
+        raise _explain(error) from None  # its own text holds the URL, password and all
+    raise SourceError("The camera stopped sending video.")
+
+
+def watch_container(parent: Parent, plan: Plan) -> None:
+    """The parent sends `(arrival time, bytes)` for each chunk."""
+    try:
+        _decode(parent, plan, open_container(_Chunks(parent), analyzeduration="300000", fpsprobesize="0"), paced=False)
+    except av.FFmpegError:
+        raise InvalidError("The stream is damaged. Send WebM, fragmented MP4 or MPEG-TS from its first byte.") from None
+    raise InvalidError("The stream ended or cannot be read in order. Send WebM, fragmented MP4 or MPEG-TS.")
+
+
+def watch_pictures(parent: Parent, plan: Plan) -> None:
+    """The parent sends `(arrival time, bytes)` for each picture."""
+    sampler, metronome, started_at = _Sampler(plan, Developer()), Metronome(plan.fps), None
+    while True:
+        arrived_at, data = parent.receive()
+        started_at = started_at or arrived_at
+        if metronome.tick(arrived_at - started_at):
+            try:
+                name = PICTURE_CODECS[data[:3]]
+                codec = av.CodecContext.create(name, "r")
+                codec.options, codec.thread_count = {"max_pixels": str(MAX_PIXELS)}, 1
+                frame = [*codec.decode(av.Packet(data)), *codec.decode(None)][0]  # type: ignore[attr-defined]
+            except (KeyError, IndexError, av.FFmpegError):
+                parent.send("A frame was skipped: it is not a whole JPEG or PNG picture of at most 8K.")
+            else:
+                parent.send(sampler.sample(frame, arrived_at - started_at, arrived_at, name))
+
+
+def _decode(parent: Parent, plan: Plan, container: InputContainer, *, paced: bool) -> None:
+    stream = main_stream(container)
+    codec = stream.codec_context
+    codec.thread_count, name = 1, codec.codec.canonical_name
+    sampler, metronome = _Sampler(plan, Developer(stream.sample_aspect_ratio)), Metronome(plan.fps)
+    skipping, skipped, arrivals = False, False, dict[int, float]()
+    for packet, time_s, late_s in _timed(parent, container, stream):
+        late_s *= paced
+        skipping = late_s > MAX_LATE_S or skipping
+        if skipping and not packet.is_keyframe:
+            skipped = True
+            continue
+        skipping = False
+        packet.pts = round(time_s * 1000)  # the frame comes back carrying its time
+        arrivals[packet.pts] = time.time() - late_s
+        if len(arrivals) > 64:
+            del arrivals[next(iter(arrivals))]
+        codec.skip_frame = "DEFAULT" if metronome.is_due(time_s) else "NONREF"
+        try:
+            frames = codec.decode(packet)
+        except av.FFmpegError:
+            continue  # normal until the first keyframe, and after a lost packet
+        for frame in frames:
+            ms = packet.pts if frame.pts is None else frame.pts
+            if metronome.tick(ms / 1000):
+                sample = sampler.sample(frame, ms / 1000, arrivals.get(ms, time.time()), name)
+                parent.send(replace(sample, skipped=skipped))
+                skipped = False
+
+
+def _timed(
+    parent: Parent, container: InputContainer, stream: VideoStream
+) -> Iterator[tuple["av.Packet[VideoStream]", float, float]]:
+    """Each packet, its time, and how long it waited for us to read it."""
+    clock = Clock(interval_s=1 / 25, max_gap_s=SILENCE_S)
+    origin, latest_s, asked_at = math.inf, 0.0, time.monotonic()
+    for packet in read_packets(container, stream):
+        parent.pulse()
+        time_s, now = clock.stamp(packet), time.monotonic()
+        latest_s = max(latest_s, time_s)
+        caught_up = now - asked_at > 0.01  # we had to wait for this packet, so none is waiting for us
+        origin = now - latest_s if caught_up else min(origin, now - latest_s)
+        yield packet, time_s, now - latest_s - origin
+        asked_at = time.monotonic()
+
+
+class _Sampler:
+    def __init__(self, plan: Plan, developer: Developer) -> None:
+        self._plan, self._developer = plan, developer
+        self._framers = [Framer(view, memory=plan.memory) for view in plan.views]
+
+    def sample(self, frame: VideoFrame, time_s: float, arrived_at: float, codec: str) -> Sample:
+        picture = self._developer.develop(frame, short_side=max(framer.short_side for framer in self._framers))
+        moved = []
+        for framer in self._framers:
+            thumbnail = framer.thumbnail(picture)
+            moved.append(not framer.is_still(thumbnail))
+            if moved[-1]:
+                framer.observe(thumbnail)
+        snapshot = to_jpeg(shrink(picture, SNAPSHOT_SIDE), 80) if self._plan.snapshots and any(moved) else None
+        frames = tuple(framer.cut(time_s, picture) for framer in self._framers)
+        video = VideoInfo(time_s, *self._developer.displayed_size(frame), codec)
+        return Sample(time_s, arrived_at, frames, tuple(moved), video, snapshot)
+
+
+class _Chunks:
+    """The parent's chunks as a file that can only be read forward."""
+
+    def __init__(self, parent: Parent) -> None:
+        self._parent, self._rest = parent, b""
+
+    def read(self, size: int) -> bytes:
+        while not self._rest:
+            _, self._rest = self._parent.receive()
+        data, self._rest = self._rest[:size], self._rest[size:]
+        return data
+
+
+def _explain(error: av.FFmpegError) -> ActiondError:
+    if isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError):
+        return LoginError("Wrong user name or password: the camera refused the login.")
+    if isinstance(error, av.HTTPNotFoundError | av.HTTPBadRequestError):
+        return SourceError("Wrong path: the camera has no stream there. Its manual gives the RTSP path.")
+    return SourceError("The camera sends no video: it went silent, hung up, or does not speak RTSP on this port.")

@@ -2,11 +2,16 @@
 
 import hashlib
 import tomllib
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
+
+from actiond.errors import InvalidError
+from actiond.labels import is_readable
+from actiond.video.frames import WHOLE, Region, View
 
 SHIPPED = Path(__file__).parent.parent / "models"
 """The cards and trained weights that come with the package."""
@@ -51,6 +56,9 @@ class Sampling(_Frozen):
     live: Pace
     timeline: Pace
 
+    def view(self, region: Region = WHOLE) -> View:
+        return View(self.size, self.square, region)
+
 
 class Card(_Frozen):
     format: Literal[1] = 1
@@ -70,14 +78,31 @@ class Card(_Frozen):
     sampling: Sampling
     network: dict[str, Any] = {}
     """Settings that only the family understands."""
+    calibration: dict[str, tuple[float, ...]] = {}
+    """Fitted numbers that the family applies after its graphs."""
     labels: tuple[str, ...]
+    reads_text: bool = False
+    """Whether users may name labels of their own."""
     aliases: dict[str, str] = {}
     """Other names that data sets have for some of the labels."""
+
+    def check_labels(self, labels: Sequence[str] | None) -> None:
+        """Refuse a user's labels unless the model can read them."""
+        if labels and not self.reads_text:
+            raise InvalidError(f"{self.name} has fixed labels. Leave out labels, or use the vtn model.")
+        for label in labels or ():
+            if not is_readable(label):
+                raise InvalidError(
+                    f"{self.name} reads English, which the label {label[:40]!r} is not. Translate it, or teach a "
+                    "model from examples, whose labels can be in any language."
+                )
 
     @property
     def digest(self) -> str:
         """Changes whenever the built graphs could."""
-        text = self.model_dump_json(exclude={"description", "licence", "accuracy", "sampling"})
+        text = self.model_dump_json(
+            exclude={"description", "licence", "accuracy", "sampling", "reads_text", "calibration"}
+        )
         return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 

@@ -120,6 +120,9 @@ class Graph:
         """Write the graph, with its weights in a second file that onnxruntime maps instead of copying."""
         onnx.save(self._model, path, save_as_external_data=True, location=f"{path.stem}.weights")
 
+    def serialise(self) -> bytes:
+        return bytes(self._model.SerializeToString())
+
     def _constant(self, value: Any) -> str:
         array = np.asarray(value)
         if array.dtype == np.float64:

@@ -6,6 +6,7 @@ own frame alone, so a frame is encoded once however many windows it falls in.
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from safetensors import safe_open
@@ -24,8 +25,8 @@ class Checkpoint:
     """Reads tensors from a safetensors file as they are asked for."""
 
     def __init__(self, path: Path) -> None:
-        self._file = safe_open(path, "np")
-        self._names = set(self._file.keys())
+        self._file: Any = safe_open(path, "np")
+        self._names = set(self._file.keys())  # type: ignore[no-untyped-call]
 
     def __getitem__(self, name: str) -> Floats:
         return np.asarray(self._file.get_tensor(name))

@@ -3,30 +3,42 @@
 import shutil
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache, cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 import numpy as np
 from cachetools import LRUCache
 from safetensors.numpy import load_file, save_file
+from tokenizers import Tokenizer
 
-from actiond.arrays import Floats, softmax
+from actiond.arrays import Floats, sigmoid, softmax, unit
 from actiond.errors import InvalidError
-from actiond.recognition.model import Encoder, Model, Recipe, Scores, Window, open_session
+from actiond.labels import is_readable, same_key
+from actiond.recognition.model import Encoder, Model, Part, Recipe, Scorer, Scores, Window
+from actiond.recognition.motion import MEASURES, Motion
+from actiond.recognition.sessions import open_session
 from actiond.video.frames import Frame
+from actiond.weights import xclip
 from actiond.weights.cards import Card
+from actiond.weights.graph import read_grids
 
 LOGIT_SCALE = 100
-SHORTLIST = 32
+SHORTLIST = 16
 """Only this many of the best labels are adapted to the picture; the rest have no chance of winning."""
 MAX_TOKENS = 77
+PHRASINGS = ("{}", "a video of a person {}", "a video of {}")
+EMPTY_SCENES = (
+    "an empty room",
+    "an empty street",
+    "an empty corridor",
+    "a parking lot",
+    "a blank screen",
+    "static noise",
+)
 
 
 def build(recipe: Recipe, folder: Path) -> None:
-    from actiond.weights import xclip  # writing graphs needs `onnx`, which serving can do without
-    from actiond.weights.graph import read_grids
-
     weights = xclip.Checkpoint(recipe.sources["model.safetensors"])
     grids = read_grids(recipe.weights) if recipe.weights else {}
     xclip.frame_encoder(weights, grids).save(folder / "frames.onnx")
@@ -34,7 +46,10 @@ def build(recipe: Recipe, folder: Path) -> None:
     xclip.prompt_generator(weights).save(folder / "prompts.onnx")
     xclip.text_tower(weights).save(folder / "text.onnx")
     shutil.copyfile(recipe.sources["tokenizer.json"], folder / "tokenizer.json")
-    save_file({"labels": TextTower(folder).encode(recipe.card.labels)}, folder / "texts.safetensors")
+    tower = TextTower(folder)
+    save_file(
+        {"labels": tower.encode(recipe.card.labels), "empty": tower.encode(EMPTY_SCENES)}, folder / "texts.safetensors"
+    )
 
 
 def load(card: Card, folder: Path) -> "Vtn":
@@ -45,8 +60,6 @@ class TextTower:
     """Turns labels into vectors, remembering them. It is loaded only if a user names labels."""
 
     def __init__(self, folder: Path) -> None:
-        from tokenizers import Tokenizer
-
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._session = open_session(folder / "text.onnx")
         self._known: LRUCache[str, Floats] = LRUCache(8192)
@@ -74,6 +87,13 @@ class TextTower:
 
 
 @dataclass(frozen=True)
+class Features:
+    tokens: Floats
+    """`(50, 512)`: the whole frame, then its patches."""
+    frame: Frame
+
+
+@dataclass(frozen=True)
 class Summary:
     """A window, ready to be compared with any text."""
 
@@ -84,29 +104,67 @@ class Summary:
 
 
 class Vtn(Model):
+    parts = (
+        Part(512, "look"),
+        Part(512, "look", 0.5),
+        Part(512, "look", 0.2),
+        Part(512, "change", 0.25),
+        Part(MEASURES, "measures"),
+        Part(1, "activity"),
+    )
+
     def __init__(self, card: Card, folder: Path) -> None:
         super().__init__(card)
         self._folder = folder
         self._frames = open_session(folder / "frames.onnx")
         self._time = open_session(folder / "time.onnx")
         self._prompts = open_session(folder / "prompts.onnx")
-        self.texts = load_file(folder / "texts.safetensors")["labels"]
+        texts = load_file(folder / "texts.safetensors")
+        self.texts = texts["labels"]
+        self._own = dict(zip(map(same_key, card.labels), self.texts, strict=True))
+        self._directions, self._empty_directions = unit(self.texts), unit(texts["empty"])
 
     @cached_property
-    def text_tower(self) -> TextTower:
+    def _text_tower(self) -> TextTower:
         return TextTower(self._folder)
 
     def encoder(self) -> Encoder:
         return self._encode
 
-    def _encode(self, frames: Sequence[Frame]) -> list[Floats]:
-        pictures = np.stack([frame.picture for frame in frames])
-        return list(self._frames.run(None, {"pictures": pictures})[0])
+    def score(self, window: Window) -> Scores:
+        return self._score(self.texts, "own", window)
+
+    def scorer(self, labels: Sequence[str] | None = None) -> Scorer:
+        self.card.check_labels(labels)
+        return Scorer(labels, partial(self._score, self.read(labels), "named")) if labels else super().scorer()
+
+    def describe(self, window: Window) -> Floats:
+        """The whole window; its patches where things move; how its frames vary and drift; and its motion."""
+        summary, motion = self.summarise(window), Motion([replace(e.features.frame, time_s=e.time_s) for e in window])
+        frames = unit(np.stack([each.features.tokens[0] for each in window]))
+        drift = np.linspace(-1, 1, len(frames)) @ frames / len(frames) * (len(frames) > 1)
+        moving = unit(motion.attention(xclip.SIDE) @ summary.patches)
+        vectors = summary.video, moving, frames.std(axis=0), drift, motion.measures(), [motion.activity]
+        return np.concatenate(vectors, dtype=np.float32)
+
+    def name_directions(self, labels: Sequence[str]) -> Floats:
+        readable = np.array([is_readable(label) for label in labels])
+        directions = LOGIT_SCALE * unit(self.read([label[:60] if is_readable(label) else "action" for label in labels]))
+        return np.asarray(directions * readable[:, None])
+
+    def read(self, labels: Sequence[str]) -> Floats:
+        """A vector for each label. Names that the model was not trained on do better in a few phrasings, averaged."""
+        new = [key for key in map(same_key, labels) if key not in self._own]
+        vectors = {}
+        if new:
+            phrased = self._text_tower.encode([template.format(key) for key in new for template in PHRASINGS])
+            vectors = dict(zip(new, phrased.reshape(len(new), len(PHRASINGS), -1).mean(axis=1), strict=True))
+        return np.stack([self._own[key] if key in self._own else vectors[key] for key in map(same_key, labels)])
 
     def summarise(self, window: Window) -> Summary:
-        frames = np.stack([frame.features[0] for frame in window])
+        frames = np.stack([each.features.tokens[0] for each in window])
         video = self._time.run(None, {"frames": frames[None], "positions": _positions(len(window))})[0][0]
-        return Summary(video, sum(frame.features[1:] for frame in window) / np.float32(len(window)))
+        return Summary(video, np.asarray(sum(each.features.tokens[1:] for each in window)) / len(window))
 
     def logits(self, summary: Summary, texts: Floats) -> Floats:
         rough = LOGIT_SCALE * (texts @ summary.video) / np.linalg.norm(texts, axis=1)
@@ -117,13 +175,28 @@ class Vtn(Model):
         logits[best] = adapted
         return np.asarray(logits)
 
-    def score(self, window: Window) -> Scores:
-        probabilities = softmax(self.logits(self.summarise(window), self.texts))
-        return Scores(probabilities, 1.0, certainty=float(probabilities.max()))
+    def evidence(self, summary: Summary, logits: Floats) -> Floats:
+        """What presence is judged by: the best logit, beside those of the known actions and of empty scenes."""
+        known, empty = (LOGIT_SCALE * each @ summary.video for each in (self._directions, self._empty_directions))
+        return np.array([logits.max(), known.mean(), known.max(), empty.max(), np.log(len(logits)), 1])
+
+    def _encode(self, frames: Sequence[Frame]) -> list[Features]:
+        tokens = self._frames.run(None, {"pictures": np.stack([frame.picture for frame in frames])})[0]
+        return [Features(*pair) for pair in zip(tokens, frames, strict=True)]
+
+    def _score(self, texts: Floats, kind: str, window: Window) -> Scores:
+        summary = self.summarise(window)
+        logits = self.logits(summary, texts)
+        probabilities = softmax(logits)
+        presence = float(sigmoid(self.evidence(summary, logits) @ self.card.calibration[kind]))
+        certainty = min(float(probabilities.max()), 0.5 + 2 * abs(presence - 0.5))
+        if kind == "named":  # a softmax over a few labels is always sure, so ask the known actions too
+            certainty = min(certainty, float(softmax(LOGIT_SCALE * self._directions @ summary.video).max()))
+        return Scores(probabilities, presence, certainty=certainty)
 
 
 @cache
 def _positions(frames: int) -> Floats:
     """Each frame's blend of the eight trained positions, by linear interpolation."""
     places = np.clip((np.arange(frames) + 0.5) * 8 / frames - 0.5, 0, 7)
-    return np.maximum(1 - np.abs(places[:, None] - np.arange(8)), 0).astype(np.float32)[None]
+    return np.asarray(np.maximum(1 - np.abs(places[None, :, None] - np.arange(8)), 0), np.float32)

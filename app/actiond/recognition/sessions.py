@@ -1,0 +1,33 @@
+"""onnxruntime sessions, set up for a pool of single-threaded workers."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from actiond.weights.graph import Graph
+
+
+def open_session(path: Path) -> onnxruntime.InferenceSession:
+    """A session that computes on its caller's thread, so that all workers share one copy of the weights."""
+    options = _options()
+    if int8_saturates():
+        options.add_session_config_entry("session.x64quantprecision", "1")  # uint8 weights: right, but slower
+    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+
+@cache
+def int8_saturates() -> bool:
+    """Whether uint8 x int8 products overflow on this processor, as they do on x86 without VNNI."""
+    graph = Graph()
+    graph.output("y", graph.op("MatMulInteger", graph.input("x", np.uint8, 4, 64), np.full((64, 16), 127, np.int8)))
+    session = onnxruntime.InferenceSession(graph.serialise(), _options(), providers=["CPUExecutionProvider"])
+    return bool((session.run(None, {"x": np.full((4, 64), 255, np.uint8)})[0] != 64 * 255 * 127).any())
+
+
+def _options() -> onnxruntime.SessionOptions:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    return options

@@ -1,0 +1,1 @@
+"""Models that users teach from a few clips of their own, without PyTorch."""

@@ -1,0 +1,231 @@
+"""Add examples to a model, and fit it to them."""
+
+import asyncio
+import hashlib
+from collections import Counter
+from collections.abc import Container, Sequence
+from contextlib import aclosing
+from pathlib import Path
+
+import numpy as np
+
+from actiond.arrays import Floats
+from actiond.concurrency import map_limited
+from actiond.datasets import Clip
+from actiond.errors import ConflictError, InvalidError, TooLargeError
+from actiond.jobs.orders import ExampleOrder, Input
+from actiond.labels import BACKGROUND, distinct, same_key, tidy
+from actiond.options import parse
+from actiond.recognition.catalog import check_own_name
+from actiond.recognition.engine import Engine
+from actiond.recognition.evaluation import Tally
+from actiond.recognition.model import Model
+from actiond.recognition.recording import Recording
+from actiond.recognition.workers import Priority
+from actiond.results import Documented
+from actiond.teaching.examples import Example, Examples
+from actiond.teaching.fitting import Lesson, fit
+from actiond.video import reel
+from actiond.video.frames import Frame
+from actiond.video.sampling import cover
+from actiond.weights.cards import Card, Pace, Sampling, shipped_cards
+
+DEFAULT_BASE = "vtn"
+MOST_WINDOWS = 6
+"""Per example; a longer one is represented by this many, spread over it."""
+MAX_EXAMPLES = 3000
+MAX_WINDOW_S = 10
+MAX_FPS = 8
+
+
+class FitReport(Documented):
+    name: str
+    version: str
+    labels: list[str]
+    examples: dict[str, int]
+    accuracy: float | None = None
+    """From 0 to 1, on examples held out group by group. Null if there is nothing to tell apart or hold out."""
+    recall: dict[str, float] = {}
+    confusion: dict[str, dict[str, int]] = {}
+    """For each true label, how often each label was answered."""
+    warnings: list[str]
+
+
+class Teacher:
+    def __init__(self, engine: Engine, examples: Examples) -> None:
+        self._engine, self._catalog, self._examples = engine, engine.catalog, examples
+        self._refitting = asyncio.Lock()
+
+    async def base_of(self, name: str, wanted: str | None) -> Card:
+        """The model that `name` is taught on: its examples' if it has any, otherwise `wanted`."""
+        check_own_name(name)
+        if (card := await self._catalog.find(name)) and not card.base:
+            raise ConflictError(f"{name} is a trained model. Teach under another name.")
+        ids = await self._examples.ids(name)
+        if len(ids) >= MAX_EXAMPLES:
+            raise TooLargeError(f"{name} has {MAX_EXAMPLES} examples already. Remove some, or use `actiond train`.")
+        first = await self._examples.get(name, ids[0]) if ids else None
+        if first and wanted not in (None, first.base):
+            raise ConflictError(f"{name} is taught on {first.base}. Leave out base, or teach under another name.")
+        base = shipped_cards().get(first.base if first else wanted or DEFAULT_BASE)
+        if base is None or base.base:
+            raise InvalidError("base must be vtn or skeleton-gcn.")
+        return base
+
+    async def add(self, order: ExampleOrder, base: Card, source: Path | Recording) -> Example:
+        sampling, frames = base.sampling, list[Frame]()
+        async with self._engine.open(source, sampling.view(order.region), order, Priority.REQUEST) as footage:
+            if not footage.has_pictures:
+                raise InvalidError("An example must be video, since its frames are kept.")
+            spans = cover(footage.span, window_s=MAX_WINDOW_S, most=MOST_WINDOWS)
+            if len(spans) == 1:
+                frames = await footage.refine(sampling.frames, cheap=False)
+            else:
+                async with aclosing(
+                    footage.frames(spans, sampling.frames, cheap=False, memory=sampling.frames)
+                ) as batches:
+                    frames = [frame async for batch in batches for frame in batch]
+        if not frames:
+            raise InvalidError("No frame of this video could be decoded. It is damaged or encrypted; save it again.")
+        packed = await self._engine.workers.run(Priority.JOB, reel.pack, frames)
+        descriptions = await self._describe(await self._catalog.load(base), frames)
+        is_background = same_key(order.label) == BACKGROUND
+        if not len(descriptions) and not is_background:
+            raise InvalidError(f"{base.name} found nobody in this video. Use a clearer clip, or give a region.")
+        example = Example(
+            id=hashlib.sha256(packed).hexdigest()[:20],
+            label=BACKGROUND if is_background else order.label,
+            source=order.input.name,
+            group=order.group,
+            base=base.name,
+            window_s=round(spans[0][1] - spans[0][0], 3),
+        )
+        await self._examples.describe(order.model, example.id, base.digest, descriptions)
+        await self._examples.add(order.model, example, packed)
+        return example
+
+    async def add_clip(self, name: str, base: Card, clip: Clip) -> Example:
+        fields = {field: getattr(clip, field) for field in ("label", "group", "start_s", "duration_s", "region")}
+        order = parse(ExampleOrder, {"input": Input(name=tidy(clip.path.name)), "model": name, **fields})
+        return await self.add(order, base, clip.path)
+
+    async def keep_only(self, name: str, ids: Container[str]) -> None:
+        for id in await self._examples.ids(name):
+            if id not in ids:
+                await self._examples.remove(name, id)
+
+    async def current(self, card: Card) -> Card:
+        """`card`; or, if it was taught on an encoder that has changed since, the model fitted again."""
+        if card.base and card.network["encoder"] != shipped_cards()[card.base].digest:
+            async with self._refitting:
+                if await self._catalog.card(card.name) == card:
+                    await self.fit(card.name)
+            return await self._catalog.card(card.name)
+        return card
+
+    async def fit(self, name: str) -> FitReport:
+        check_own_name(name)
+        examples = await self._examples.all(name)
+        labels = sorted(distinct([example.label for example in examples if example.label != BACKGROUND]))
+        if not labels:
+            raise InvalidError(f"{name} has no examples of an action. Add some with a label other than `none`.")
+        if len({example.base for example in examples}) > 1:
+            raise ConflictError(f"{name} has examples for two different bases. Remove those of one.")
+        base = await self._catalog.load(shipped_cards()[examples[0].base])
+        described = await map_limited(
+            lambda e: self._descriptions(name, e, base), examples, limit=self._engine.workers.count
+        )
+        blanks = [await self._describe(base, frames) for frames in blank_windows(base.card.sampling.size)]
+        card, weights, report = await self._engine.workers.run(
+            Priority.JOB, _fit, name, base, labels, examples, described, blanks
+        )
+        await self._catalog.add(card, weights)
+        return report
+
+    async def _descriptions(self, name: str, example: Example, base: Model) -> Floats:
+        descriptions = await self._examples.descriptions(name, example.id, base.card.digest)
+        if descriptions is None:
+            packed = await self._examples.reel(name, example.id)
+            descriptions = await self._describe(base, reel.unpack(packed) if packed else [])
+            await self._examples.describe(name, example.id, base.card.digest, descriptions)
+        return descriptions
+
+    async def _describe(self, base: Model, frames: Sequence[Frame]) -> Floats:
+        """A row for each window in which the base model sees something."""
+        workers, size = self._engine.workers, base.card.sampling.frames
+        encoded = await workers.encode(Priority.JOB, base.encoder(), frames, in_order=base.stateful)
+        rows = [
+            await workers.run(Priority.JOB, base.describe, encoded[n : n + size]) for n in range(0, len(encoded), size)
+        ]
+        return np.array([row for row in rows if row is not None], np.float32)
+
+
+def _fit(
+    name: str, base: Model, labels: list[str], examples: list[Example], described: list[Floats], blanks: list[Floats]
+) -> tuple[Card, bytes, FitReport]:
+    every_label = [*labels, BACKGROUND]
+    classes = {same_key(label): number for number, label in enumerate(every_label)}
+    owners = np.repeat(np.arange(len(examples)), [len(rows) for rows in described])
+    truths = np.array([classes[same_key(example.label)] for example in examples])
+    groups = [example.group or example.id for example in examples]
+    if len(set(groups)) == 1:
+        groups = [example.id for example in examples]
+    descriptions = np.concatenate([rows for rows in described if len(rows)])
+    lesson = Lesson(
+        descriptions,
+        truths[owners],
+        np.unique(groups, return_inverse=True)[1][owners],
+        base.parts,
+        base.name_directions(labels),
+        np.concatenate([descriptions[:0], *(rows for rows in blanks if len(rows))]),
+        len(labels),
+    )
+    head, held_out = fit(lesson)
+    weights = head.to_bytes()
+    version = hashlib.sha256(weights + "\n".join(labels).encode()).hexdigest()[:12]
+    counts = Counter(every_label[truth] for truth in truths)
+    report = FitReport(name=name, version=version, labels=labels, examples=counts, warnings=_warnings(counts))
+    if held_out is not None and held_out.shape[1] > 1:
+        seen = np.unique(owners)
+        guesses = [every_label[held_out[owners == owner].mean(axis=0).argmax()] for owner in seen]
+        tally = Tally.of([every_label[truth] for truth in truths[seen]], guesses)
+        report.accuracy, report.recall, report.confusion = tally.top1, tally.recall, tally.confusion
+    card = Card(
+        name=name,
+        family="taught",
+        version=version,
+        description=f"Taught on {base.card.name} from {len(examples)} examples.",
+        licence=base.card.licence,
+        accuracy={} if report.accuracy is None else {"cross-validated": round(100 * report.accuracy, 1)},
+        weights=f"{version}.safetensors",
+        base=base.card.name,
+        sampling=_sampling(base.card.sampling, [e.window_s for e in examples if e.label != BACKGROUND]),
+        network={"encoder": base.card.digest},
+        labels=tuple(labels),
+    )
+    return card, weights, report
+
+
+def _sampling(base: Sampling, lengths_s: list[float]) -> Sampling:
+    """Watch through windows about as long as the examples were."""
+    span_s = float(np.clip(np.percentile(lengths_s, 75), 1, MAX_WINDOW_S))
+    fps = int(np.clip(2 * round(base.frames / span_s / 2), 2, MAX_FPS))
+    pace = Pace(fps=fps, frames=min(round(fps * span_s), base.frames))
+    return base.model_copy(update={"window_s": round(span_s, 2), "steps": (), "live": pace, "timeline": pace})
+
+
+def blank_windows(side: int) -> list[list[Frame]]:
+    """Black, grey, white, and noise in grey and in colour."""
+    random = np.random.default_rng(0)
+    plain = [np.full((side, side, 3), level) for level in (0, 128, 255)]
+    noise = [128 + random.normal(0, spread, (side, side, colours)) for spread in (15, 60) for colours in (1, 3)]
+    return [[Frame(0, np.broadcast_to(p, (side, side, 3)).clip(0, 255).astype(np.uint8))] for p in plain + noise]
+
+
+def _warnings(counts: Counter[str]) -> list[str]:
+    warnings = [
+        f"{label} has {n} of the 5 or more examples that a label needs." for label, n in counts.items() if n < 5
+    ]
+    if BACKGROUND not in counts:
+        warnings.append("Add examples labelled `none` of ordinary activity, or it will be taken for one of the labels.")
+    return warnings

@@ -1,0 +1,102 @@
+"""Fit vtn's `[calibration]`, which says whether anything known is happening, on training clips only.
+
+`own` is for the 400 built-in labels and `named` for a user's list. Paste the output into `models/vtn.toml`.
+"""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from actiond.arrays import sigmoid
+from actiond.options import Options
+from actiond.recognition.engine import Engine
+from actiond.recognition.model import Encoded
+from actiond.recognition.workers import Priority
+from actiond.settings import Settings
+from actiond.teaching.teacher import blank_windows
+from actiond.video.file import VideoFile
+from actiond.video.frames import View
+from benchmarks.data import KINETICS_NAMES, clips
+
+ALERTS = ["fighting", "falling down", "climbing a fence", "running", "waving", "smoking", "driving a forklift"]
+OPERATING_POINTS = {"own": ("calm", 0.92), "named": ("labels that don't apply", 0.91)}
+"""At the default sensitivity, this share of that group of training clips is left unnamed."""
+
+
+async def load():
+    async with Engine.start(Settings()) as engine:
+        return (await engine.prepare(Options(), Priority.JOB))[0]
+
+
+def logistic(groups):
+    """Ridge-penalised logistic weights; each `(rows, target, weight)` group counts as its weight, whatever its size."""
+    x = np.concatenate([rows for rows, _, _ in groups])
+    y = np.concatenate([np.full(len(rows), target) for rows, target, _ in groups])
+    share = np.concatenate([np.full(len(rows), weight / len(rows)) for rows, _, weight in groups])
+    penalty = np.diag([0.01] * (x.shape[1] - 1) + [0])
+    w = np.zeros(x.shape[1])
+    for _ in range(40):
+        p = sigmoid(x @ w)
+        w -= np.linalg.solve((x.T * share * p * (1 - p)) @ x + penalty, x.T @ (share * (p - y)) + penalty @ w)
+    return w
+
+
+def main():
+    model, random = asyncio.run(load()), np.random.default_rng(0)
+    kinetics = list(model.card.labels)
+
+    def summarise(frames):
+        return model.summarise([Encoded(0, features) for features in model.encoder()(frames)])
+
+    def watch(some):
+        with ThreadPoolExecutor(2) as pool:
+            return list(pool.map(lambda clip: summarise(VideoFile(clip.path, View(224)).refine(4, True)), some))
+
+    def judge(summary, labels):
+        logits = model.logits(summary, model.read(labels))
+        return labels[logits.argmax()], model.evidence(summary, logits)
+
+    def others(pool, excluded):
+        pool = [label for label in pool if label not in excluded]
+        return list(random.choice(pool, min(random.choice([1, 2, 3, 3, 6, 20]), len(pool)), replace=False))
+
+    actions = list({(c.label, c.group): c for c in clips("ucf18", "train") + clips("jhmdb", "train")}.values())
+    seen = list(zip(actions, watch(actions), strict=True))
+    calm = watch([clip for clip in clips("cctv", "train") if clip.label == "calm"])
+    blank = [summarise(frames) for frames in blank_windows(224)]
+
+    right = [(*judge(summary, kinetics), KINETICS_NAMES.get(clip.label, ())) for clip, summary in seen]
+    own = {
+        "right answers": ([row for best, row, names in right if best in names], 1, 1),
+        "calm": ([judge(summary, kinetics)[1] for summary in calm], 0, 0.7),
+        "blank": ([judge(summary, kinetics)[1] for summary in blank], 0, 0.5),
+    }
+    true_name, true_text, absent = [], [], []
+    for clip, summary in seen:
+        names = KINETICS_NAMES.get(clip.label, [])
+        wrong = others(kinetics, names)
+        absent.append(judge(summary, wrong)[1])
+        truths = [(true_text, clip.label)] + ([(true_name, judge(summary, names)[0])] if names else [])
+        for rows, truth in truths:
+            best, row = judge(summary, [truth, *wrong[1:]])
+            rows += [row] * (best == truth)
+    named = {
+        "true Kinetics name": (true_name, 1, 0.4),
+        "true free text": (true_text, 1, 0.6),
+        "labels that don't apply": (absent, 0, 0.5),
+        "calm": ([judge(s, others(pool, ()))[1] for s in calm for pool in (ALERTS, kinetics)], 0, 0.4),
+        "blank": ([judge(s, others(pool, ()))[1] for s in blank * 5 for pool in (ALERTS, kinetics)], 0, 0.4),
+    }
+    for kind, groups in {"own": own, "named": named}.items():
+        weights = logistic([(np.array(rows), *rest) for rows, *rest in groups.values()])
+        group, share = OPERATING_POINTS[kind]
+        weights[-1] -= np.quantile(np.array(groups[group][0]) @ weights, share)
+        print(kind, "=", weights.round(3).tolist())
+        for name, (rows, _, _) in groups.items():
+            margins = np.array(rows) @ weights
+            print(f"#   {name}: {(margins > 0).mean():.0%} of {len(rows)} named, highest {sigmoid(margins.max()):.2f}")
+
+
+if __name__ == "__main__":
+    main()
