@@ -2,7 +2,7 @@
 
 import typer
 
-from actiond.cli import evaluate, models, train
+from actiond.cli import classify, evaluate, models, serve, teach, train
 
 app = typer.Typer(
     help="Tells you what is happening in your video.",
@@ -11,6 +11,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command("serve")(serve.serve)
+app.command("worker")(serve.worker)
+app.command("classify")(classify.classify)
+app.command("teach")(teach.teach)
 app.command("eval")(evaluate.evaluate_model)
 app.command("train")(train.train_model)
 app.add_typer(models.app, name="models")

@@ -1,6 +1,5 @@
 """What the commands share: settings, consoles, progress, and errors without tracebacks."""
 
-import asyncio
 import functools
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, ParamSpec
 
 import typer
+import uvloop
 from pydantic import ValidationError
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
@@ -30,7 +30,7 @@ def command(function: Callable[P, Coroutine[Any, Any, None]]) -> Callable[P, Non
     @functools.wraps(function)
     def run(*args: P.args, **kwargs: P.kwargs) -> None:
         try:
-            asyncio.run(function(*args, **kwargs))
+            uvloop.run(function(*args, **kwargs))
         except ActiondError as error:
             err.print(f"actiond: {error}")
             raise typer.Exit(1) from None

@@ -9,9 +9,11 @@ from rich.table import Table
 
 from actiond.cli.common import AsJson, Data, command, err, out, progress_bar, read_settings
 from actiond.datasets import read_dataset, testing_part
+from actiond.jobs.runner import Runner
+from actiond.labels import BACKGROUND, same_key
 from actiond.options import ClassifyOptions, parse
-from actiond.recognition.engine import Engine
 from actiond.recognition.evaluation import Tally, evaluate
+from actiond.recognition.workers import Priority
 
 CELL, CHARACTER = 20, 7
 
@@ -28,16 +30,16 @@ async def evaluate_model(
 ) -> None:
     """Measure a model on labelled clips (their test split, if they have one)."""
     clips = testing_part(read_dataset(data))
-    labels = sorted({clip.label for clip in clips}) if by_name else None
+    labels = sorted({clip.label for clip in clips if same_key(clip.label) != BACKGROUND}) if by_name else None
     options = parse(ClassifyOptions, {"model": model, "labels": labels, "all_frames": all_frames})
-    async with Engine.start(read_settings()) as engine:
-        await engine.catalog.load(await engine.catalog.card(model))
+    async with Runner.alone(read_settings()) as runner:
+        await runner.prepare(options, Priority.REQUEST)
         with progress_bar("Classifying", len(clips)) as advance:
-            report = await evaluate(engine, clips, options, closed=closed, on_clip=advance)
+            report = await evaluate(runner.engine, clips, options, closed=closed, on_clip=advance)
     if as_json:
         print(report.model_dump_json())
     else:
-        out.print(recall_table(report))
+        out.print(recall_table(report.confusion))
         out.print(f"{report.clips} clips: top-1 {report.top1:.1%}, top-5 {report.top5:.1%}")
     for problem in report.unreadable:
         err.print(f"Counted as wrong: {problem}")
@@ -45,11 +47,11 @@ async def evaluate_model(
     err.print(f"Confusion matrix: {picture}")
 
 
-def recall_table(tally: Tally) -> Table:
+def recall_table(confusion: dict[str, dict[str, int]]) -> Table:
     table = Table("label", "clips", "recall", "most often taken for", box=None)
-    for label, row in tally.confusion.items():
-        mistakes = [f"{other} ({count})" for other, count in row.items() if other != label]
-        table.add_row(label, str(sum(row.values())), f"{tally.recall[label]:.0%}", ", ".join(mistakes[:2]))
+    for label, row in confusion.items():
+        clips, mistakes = sum(row.values()), [f"{other} ({count})" for other, count in row.items() if other != label]
+        table.add_row(label, str(clips), f"{row.get(label, 0) / clips:.0%}", ", ".join(mistakes[:2]))
     return table
 
 

@@ -7,10 +7,12 @@ import typer
 from rich.table import Table
 
 from actiond.cli.common import command, out, read_settings
+from actiond.cli.import_model import import_model
 from actiond.recognition.catalog import Catalog
 from actiond.store import Store
 
 app = typer.Typer(help="List, fetch and import models.", no_args_is_help=True)
+app.command("import")(import_model)
 
 
 @app.command("list")

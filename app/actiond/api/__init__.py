@@ -1,0 +1,1 @@
+"""HTTP and WebSocket routes. A route parses, calls one function and returns."""

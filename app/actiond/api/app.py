@@ -1,0 +1,51 @@
+"""The application: the API, workers, or both in one process."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import Depends, FastAPI
+from fastapi.security import HTTPBearer
+
+from actiond import web
+from actiond.api import cameras, classify, jobs, live, models, operations, problems
+from actiond.api.access import Access
+from actiond.api.tracing import Tracing
+from actiond.services import Services
+from actiond.settings import Settings
+from actiond.worker import working
+
+
+def create_app(settings: Settings, *, api: bool = True) -> FastAPI:
+    """Without `api`, only health checks and metrics are served."""
+    services = Services(settings)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        async with AsyncExitStack() as stack:
+            await stack.enter_async_context(services.serving())
+            if settings.workers:
+                await stack.enter_async_context(working(services))
+            yield
+
+    app = FastAPI(
+        title="actiond",
+        version=version("actiond"),
+        description="Tells you what is happening in your video. The WebSockets are `/live` and `/cameras/{name}/live`.",
+        lifespan=lifespan,
+        responses=problems.DOCUMENTED,
+        docs_url=None,
+        redoc_url=None,
+    )
+    app.state.services = services
+    app.include_router(operations.router)
+    if api:
+        documented_key = [Depends(HTTPBearer(auto_error=False))] if settings.api_key else []  # `Access` checks it
+        for module in (classify, jobs, models, cameras):
+            app.include_router(module.router, dependencies=documented_key)
+        app.include_router(live.router)
+        web.install(app)
+    problems.install(app)
+    app.add_middleware(Access, settings=settings)
+    app.add_middleware(Tracing)
+    return app

@@ -1,0 +1,123 @@
+"""The WebSockets: a client's own stream, and a camera's messages."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from typing import NoReturn
+
+from fastapi import APIRouter, WebSocket, WebSocketDisconnect
+from ulid import ULID
+
+from actiond.api.classify import card_for
+from actiond.api.intake import Shared, gather_fields, json_object
+from actiond.concurrency import race
+from actiond.errors import ActiondError, BusyError, InvalidError, UnavailableError
+from actiond.jobs.dispatch import STREAMS, offer
+from actiond.jobs.orders import StreamOrder
+from actiond.keypoints import KeypointFrame
+from actiond.live.cameras import channel_of
+from actiond.live.messages import Failure, Status
+from actiond.live.streams import forward, pipe_of
+from actiond.network.links import RTSP, Link
+from actiond.options import Options, parse
+from actiond.services import Services
+from actiond.video.stream import PICTURE_CODECS
+
+router = APIRouter()
+
+CHUNK_BYTES = 1 << 18
+FIRST_MESSAGE_S = 120
+WORKER_WAIT_S = 60
+POLICY_VIOLATION, TRY_AGAIN_LATER = 1008, 1013
+
+
+@router.websocket("/live")
+async def live(socket: WebSocket, services: Shared) -> None:
+    async with _accepted(socket):
+        options = parse(Options, gather_fields(socket.query_params.multi_items()))
+        await card_for(services, options)
+        try:
+            first = await asyncio.wait_for(_receive(socket), FIRST_MESSAGE_S)
+        except TimeoutError:
+            raise InvalidError("Nothing was sent. Send pictures, container chunks, keypoints or a URL.") from None
+        order, id = await _order_for(services, options, first), str(ULID())
+        tries = 1 if order.feed == "container" else 1_000_000  # a new worker would lack the container's header
+        try:
+            async with offer(services.broker, STREAMS, id, order, most_waiting=64, tries=tries) as replies:
+                await race(_pass_on(socket, services, id, order, first), _relay(socket, replies.next, WORKER_WAIT_S))
+        finally:
+            await services.broker.delete(pipe_of(id))
+
+
+@router.websocket("/cameras/{name}/live")
+async def camera_live(socket: WebSocket, name: str, services: Shared) -> None:
+    async def until_gone() -> None:
+        while True:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(_receive(socket), 5)
+            with suppress(UnavailableError):
+                await services.cameras.get(name)
+
+    async with _accepted(socket):
+        await services.cameras.get(name)
+        async with services.broker.subscribe(channel_of(name)) as inbox:
+            (status,) = await services.cameras.statuses([name])
+            await socket.send_text(Status(state=status.state, detail=status.detail).model_dump_json())
+            await race(until_gone(), _relay(socket, inbox.get))
+
+
+@asynccontextmanager
+async def _accepted(socket: WebSocket) -> AsyncIterator[None]:
+    """Errors are sent as a message before closing, since a browser cannot read a refused handshake."""
+    await socket.accept()
+    with suppress(WebSocketDisconnect):
+        try:
+            yield
+        except ActiondError as error:
+            await socket.send_text(Failure(detail=str(error)).model_dump_json())
+            await socket.close(TRY_AGAIN_LATER if isinstance(error, BusyError | UnavailableError) else POLICY_VIOLATION)
+
+
+async def _receive(socket: WebSocket) -> bytes | str:
+    while (message := await socket.receive())["type"] != "websocket.disconnect":
+        if content := message.get("bytes") or message.get("text"):  # MediaRecorder sends some empty chunks
+            return content  # type: ignore[no-any-return]
+    raise WebSocketDisconnect
+
+
+async def _order_for(services: Services, options: Options, first: bytes | str) -> StreamOrder:
+    if isinstance(first, bytes):
+        return StreamOrder(feed="pictures" if first[:3] in PICTURE_CODECS else "container", options=options)
+    if "people" in (fields := json_object(first)):
+        return StreamOrder(feed="keypoints", options=options)
+    link = parse(Link, fields)
+    await services.guard.precheck(link.address(RTSP))
+    return StreamOrder(feed="url", link=link, options=options)
+
+
+async def _pass_on(socket: WebSocket, services: Services, id: str, order: StreamOrder, first: bytes | str) -> NoReturn:
+    message = await _receive(socket) if order.link else first
+    while True:
+        if order.feed == "keypoints" and isinstance(message, str):
+            frame = parse(KeypointFrame, json_object(message))
+            await forward(services.broker, id, frame.model_dump_json().encode(), droppable=False)
+        elif order.feed == "pictures" and isinstance(message, bytes):
+            await forward(services.broker, id, message, droppable=True)
+        elif order.feed == "container" and isinstance(message, bytes):
+            for start in range(0, len(message), CHUNK_BYTES):
+                await forward(services.broker, id, message[start : start + CHUNK_BYTES], droppable=False)
+        else:
+            raise InvalidError(f"This socket began with {order.feed} and takes nothing else. Open another.")
+        message = await _receive(socket)
+
+
+async def _relay(
+    socket: WebSocket, next_message: Callable[[], Awaitable[bytes]], first_s: float | None = None
+) -> NoReturn:
+    try:
+        message = await asyncio.wait_for(next_message(), first_s)
+    except TimeoutError:
+        raise BusyError("No worker has room for another stream. Try again shortly.") from None
+    while True:
+        await socket.send_text(message.decode())
+        message = await next_message()

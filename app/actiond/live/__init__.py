@@ -1,0 +1,1 @@
+"""Streams, cameras, and the events that they raise."""

@@ -1,0 +1,35 @@
+"""Videos made with the `ffmpeg` command."""
+
+import subprocess
+
+CAMERA = ["-pix_fmt", "yuv420p", "-bf", "0", "-g", "30", "-an"]
+CODECS = {
+    "h264": ["-c:v", "libx264", "-preset", "veryfast"],
+    "h265": ["-c:v", "libx265", "-preset", "ultrafast", "-x265-params", "log-level=none"],
+}
+
+
+def ffmpeg(*arguments):
+    """Run it, and give its last argument: the output. An output that exists already is kept."""
+    if not arguments[-1].exists():
+        subprocess.run(["ffmpeg", "-v", "error", "-nostdin", *map(str, arguments)], check=True)
+    return arguments[-1]
+
+
+def fit_into(width, height, fps):
+    """A filter that fills the picture from the centre of any video."""
+    return f"scale={width}:{height}:force_original_aspect_ratio=increase,crop={width}:{height},setsar=1,fps={fps}"
+
+
+def join(paths, output, *, seconds, size=(640, 360), fps=15, encoding=(*CODECS["h264"], *CAMERA)):
+    """Exactly `seconds` of each video, looped if it is shorter, end to end."""
+    inputs = [part for path in paths for part in ("-stream_loop", "-1", "-t", seconds + 1, "-i", path)]
+    cut = f"{fit_into(*size, fps)},trim=end_frame={round(seconds * fps)},setpts=N/{fps}/TB"
+    graph = "".join(f"[{n}:v]{cut}[v{n}];" for n in range(len(paths)))
+    graph += "".join(f"[v{n}]" for n in range(len(paths))) + f"concat=n={len(paths)},fps={fps}"
+    return ffmpeg(*inputs, "-filter_complex", graph, *encoding, output)
+
+
+def repeat(path, output, seconds):
+    """A video looped to a length, without encoding it again."""
+    return ffmpeg("-stream_loop", "-1", "-i", path, "-t", seconds, "-c", "copy", output)
