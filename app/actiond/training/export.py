@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from actiond.arrays import Floats
 from actiond.errors import ActiondError
-from actiond.recognition.model import open_session
+from actiond.recognition.sessions import open_session
 
 TOLERANCE = 1e-3
 

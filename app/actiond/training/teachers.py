@@ -1,0 +1,62 @@
+"""Soft targets for distillation, from any served models."""
+
+import asyncio
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from actiond.arrays import Floats
+from actiond.concurrency import map_limited
+from actiond.datasets import Clip
+from actiond.errors import InvalidError
+from actiond.labels import MAX_LABELS, same_key
+from actiond.options import ClassifyOptions
+from actiond.recognition.engine import Engine
+from actiond.training.architectures import Request
+from actiond.weights.cards import Card
+
+
+def teacher_probabilities(request: Request, clips: Sequence[Clip], labels: Sequence[str]) -> Floats:
+    """`(clips, labels)`: the mean of the teachers' answers, each among `labels` alone."""
+
+    async def ask_all() -> Floats:
+        async with Engine.start(request.settings) as engine:
+            cards = [await engine.catalog.card(name) for name in request.teachers]
+            names = [_own_names(card, labels) for card in cards]
+            answers = []
+            for card, own in zip(cards, names, strict=True):
+                request.say(f"Asking the teacher {card.name} about {len(clips)} clips")
+                answers.append(await _ask(engine, card, clips, own))
+            return np.asarray(np.mean(answers, axis=0), np.float32)
+
+    with ThreadPoolExecutor(1) as thread:  # the caller's thread may be inside an event loop already
+        return thread.submit(asyncio.run, ask_all()).result()
+
+
+def _own_names(card: Card, labels: Sequence[str]) -> list[str]:
+    """What the teacher calls each of the labels."""
+    if card.reads_text:
+        card.check_labels(labels)
+        return list(labels)
+    known = {same_key(name): label for name, label in [*((own, own) for own in card.labels), *card.aliases.items()]}
+    if unknown := [label for label in labels if same_key(label) not in known]:
+        raise InvalidError(
+            f"The teacher {card.name} does not know {', '.join(unknown[:8])}. "
+            "Use vtn, which reads any label, or a model that was taught or trained on these labels."
+        )
+    return [known[same_key(label)] for label in labels]
+
+
+async def _ask(engine: Engine, card: Card, clips: Sequence[Clip], names: list[str]) -> Floats:
+    options = ClassifyOptions(model=card.name, labels=names if card.reads_text else None, top_k=MAX_LABELS)
+
+    async def answer(clip: Clip) -> Floats:
+        excerpt = clip.start_s, clip.duration_s, clip.region
+        update = dict(zip(("start_s", "duration_s", "region"), excerpt, strict=True))
+        result = await engine.classify(clip.path, options.model_copy(update=update))
+        scores = {prediction.label: prediction.score for prediction in result.predictions}
+        row = np.array([scores.get(name, 0) for name in names]) + 1e-5  # results are rounded, and 0 has no logarithm
+        return np.asarray(row / row.sum())
+
+    return np.stack(await map_limited(answer, clips, limit=2 * engine.workers.count))
