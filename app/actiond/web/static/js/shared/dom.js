@@ -1,0 +1,58 @@
+// Building and updating elements. Strings always become text, never markup.
+
+export const $ = (selector, root = document) => root.querySelector(selector);
+
+/** An element with these DOM properties and children. */
+export function h(tag, properties = {}, ...children) {
+  return fill(Object.assign(document.createElement(tag), properties), ...children);
+}
+
+/** Replace an element's children. Lists are flattened, and anything falsy is left out. */
+export function fill(element, ...children) {
+  element.replaceChildren(...children.flat(Infinity).filter(Boolean));
+  return element;
+}
+
+/** Set CSS properties through the object model, since the security policy forbids `style` attributes. */
+export function styled(element, properties) {
+  for (const [name, value] of Object.entries(properties)) element.style.setProperty(name, value);
+  return element;
+}
+
+/** Offer `[value, text]` pairs, and select `wanted` or else the first. */
+export function setOptions(select, pairs, wanted = select.value) {
+  const options = pairs.map(([value, text]) => new Option(text, value, false, value === wanted));
+  const unchanged = options.length === select.length && options.every((option, n) => option.isEqualNode(select[n]));
+  if (!unchanged) fill(select, options);
+  else if (options.length) select.selectedIndex = Math.max(options.findIndex((option) => option.selected), 0);
+}
+
+export function onSubmit(form, handle) {
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    handle();
+  });
+}
+
+/** On a phone, a task's output lies below its form. */
+export function reveal(element) {
+  if (element.getBoundingClientRect().top > innerHeight / 2) element.scrollIntoView();
+}
+
+/**
+ * A function that makes `list` show some items. `create(item)` gives `{element, update(item)}`, which is kept for as
+ * long as the item's key is, so that refreshing disturbs neither focus nor typing.
+ */
+export function keyedList(list, keyOf, create) {
+  let rows = new Map();
+  return (items) => {
+    const kept = new Map(items.map((item) => [keyOf(item), rows.get(keyOf(item)) ?? create(item)]));
+    for (const [key, row] of rows) if (!kept.has(key)) row.element.remove();
+    rows = kept;
+    items.forEach((item, position) => {
+      const { element, update } = rows.get(keyOf(item));
+      if (list.children[position] !== element) list.insertBefore(element, list.children[position] ?? null);
+      update(item);
+    });
+  };
+}

@@ -1,0 +1,59 @@
+// What the page knows about models, and the fields that choose one.
+
+import { getAll } from "./api.js";
+import { $, setOptions } from "./dom.js";
+import { parseLabels } from "./format.js";
+
+const DEFAULT_MODEL = "vtn";
+
+/** The models that can be taught on, and what each looks at. */
+export const BASES = new Map([
+  ["vtn", "The whole scene (vtn)"],
+  ["skeleton-gcn", "Body poses alone (skeleton-gcn)"],
+]);
+
+export const BACKGROUND = "none";
+
+export class ModelPicker {
+  #models = [];
+  #fields;
+  #hint;
+
+  /** Fills the `.picker` in `form`. */
+  constructor(form) {
+    const root = $(".picker", form);
+    root.append($("#picker").content.cloneNode(true));
+    this.#fields = form.elements;
+    this.#hint = $("p", root);
+    this.#fields.model.addEventListener("change", () => this.#describe());
+  }
+
+  /** List the models again, and select `wanted`. A taught model has no sampling until its first fit. */
+  async refresh(wanted) {
+    this.#models = (await getAll("/models")).filter((model) => model.sampling);
+    this.#models.sort((a, b) => (b.name === DEFAULT_MODEL) - (a.name === DEFAULT_MODEL) || a.taught - b.taught);
+    const choices = this.#models.map(({ name, taught }) => [name, taught ? `${name} (taught)` : name]);
+    setOptions(this.#fields.model, choices, wanted ?? undefined);
+    this.#describe();
+  }
+
+  get model() {
+    return this.#models.find((model) => model.name === this.#fields.model.value);
+  }
+
+  /** As the API takes them. */
+  get options() {
+    const { model, labels, sensitivity } = this.#fields;
+    return {
+      model: model.value || DEFAULT_MODEL,
+      labels: this.model?.reads_text ? parseLabels(labels.value) : null,
+      sensitivity: sensitivity.valueAsNumber,
+    };
+  }
+
+  #describe() {
+    const { description, installed, reads_text } = this.model;
+    this.#hint.textContent = installed ? description : `${description} Its first use downloads and builds it.`;
+    this.#fields.labels.closest("label").hidden = !reads_text;
+  }
+}
