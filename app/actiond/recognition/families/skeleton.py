@@ -1,0 +1,89 @@
+"""Actions from poses: BlazePose and a tracker per frame, and a graph convolutional network per person and window."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from actiond.arrays import Floats, softmax
+from actiond.errors import InvalidError
+from actiond.recognition.model import Encoder, Model, PersonScores, Recipe, Scores, Window
+from actiond.recognition.pose import blazepose, classifier
+from actiond.recognition.pose.design import Design
+from actiond.recognition.pose.encoders import KeypointEncoder, PictureEncoder
+from actiond.recognition.pose.layouts import COCO_17
+from actiond.recognition.pose.motion import Motion
+from actiond.recognition.pose.tracking import Track, tracks_in
+from actiond.weights.cards import Card
+
+FULL_EXPOSURE = 2.0
+"""Frames' worth of clear sight from which a person is taken to be really there."""
+FULL_MOVEMENT = 0.06
+"""In body sizes. Less movement than this fades into the pose estimator's jitter."""
+EVEN_ODDS = 0.3
+"""The best label's probability at which an action is as likely as not to be one that the model knows."""
+
+
+def build(recipe: Recipe, folder: Path) -> None:
+    if recipe.weights is None:
+        raise InvalidError(f"The card of {recipe.card.name} names no weights. Train the model again.")
+    blazepose.build(recipe.sources, folder)
+    classifier.build(Design(**recipe.card.network), recipe.weights.read_bytes(), folder)
+
+
+def load(card: Card, folder: Path) -> "SkeletonGcn":
+    return SkeletonGcn(card, folder)
+
+
+class SkeletonGcn(Model):
+    stateful = True
+
+    def __init__(self, card: Card, folder: Path) -> None:
+        super().__init__(card)
+        self._pose = blazepose.BlazePose(folder)
+        self._gcn = classifier.Classifier(Design(**card.network), folder)
+
+    def encoder(self) -> Encoder:
+        self._joints()
+        return PictureEncoder(self._pose)
+
+    def keypoint_encoder(self) -> Encoder:
+        self._joints()
+        return KeypointEncoder()
+
+    def score(self, window: Window) -> Scores:
+        """Each person's scores, and their blend, in which whoever is prominent and busy counts most."""
+        tracks = tracks_in(window)
+        if not tracks:
+            return Scores(np.full(len(self.card.labels), 1 / len(self.card.labels)), 0.0, people=[])
+        people = list(map(_person, tracks, softmax(self._gcn.logits(self._motions(tracks)))))
+        presences = np.array([person.scores.presence for person in people])
+        weights = (presences + 1e-6) * [track.prominence for track in tracks]
+        blend = np.average([person.scores.probabilities for person in people], axis=0, weights=weights)
+        return Scores(blend, float(presences.max()), sorted(people, key=lambda person: person.id))
+
+    def describe(self, window: Window) -> Floats | None:
+        if not (tracks := tracks_in(window)):
+            return None
+        descriptions = self._gcn.descriptions(self._motions(tracks))
+        return np.asarray(np.average(descriptions, axis=0, weights=[t.prominence for t in tracks]), np.float32)
+
+    def _motions(self, tracks: Sequence[Track]) -> list[Motion]:
+        return [track.motion().of_joints(self._joints()) for track in tracks]
+
+    def _joints(self) -> list[int]:
+        """Where the network's joints are in COCO order."""
+        if positions := self._gcn.design.layout.positions_in(COCO_17.joints):
+            return positions
+        raise InvalidError(
+            f"{self.card.name} was trained on joints that neither video nor COCO keypoints give. "
+            "Train on video or on 2D COCO joints, or run its gcn.onnx yourself."
+        )
+
+
+def _person(track: Track, probabilities: Floats) -> PersonScores:
+    seen, moving = min(track.exposure / FULL_EXPOSURE, 1), min(track.movement / FULL_MOVEMENT, 1)
+    best = float(probabilities.max())
+    known = best * (1 - EVEN_ODDS) / (best * (1 - EVEN_ODDS) + (1 - best) * EVEN_ODDS)
+    latest = track.sightings[-1]
+    return PersonScores(latest.id, latest.body.box, Scores(probabilities, seen * moving * known), latest.body.keypoints)
