@@ -1,0 +1,51 @@
+from tests.conftest import need_module
+from tests.web.browsing import HOSTILE, button, field
+
+expect = need_module("playwright.sync_api").expect
+
+
+def test_the_webcam_is_classified_until_the_user_leaves(page):
+    page.goto("/#webcam")
+    field(page, "Your own labels").fill(f"jumping jacks, surfing, {HOSTILE}")
+    with page.expect_websocket() as opened:
+        button(page, "Start webcam").click()
+    expect(page.get_by_role("heading", name="jumping jacks")).to_be_visible()
+    expect(page.get_by_role("list", name="Scores")).to_contain_text(HOSTILE)
+    expect(page.locator("#webcam-events")).to_contain_text("jumping jacks")
+
+    track = page.locator("#webcam-video").evaluate_handle("video => video.srcObject.getVideoTracks()[0]")
+    with opened.value.expect_event("close"):
+        page.get_by_role("link", name="Teach").click()
+    assert track.evaluate("track => track.readyState") == "ended"
+
+
+def test_a_skeleton_is_drawn_upright_over_the_person(page):
+    page.goto("/#webcam?model=skeleton-gcn")
+    button(page, "Start webcam").click()
+    joints = page.locator("#skeletons g:first-child circle")
+    expect(joints).to_have_count(17)
+
+    centres = joints.evaluate_all("all => all.map(joint => joint.getBoundingClientRect()).map(({x, y}) => [x, y])")
+    video = page.locator("#webcam-video").bounding_box()
+    (nose_x, nose_y), (_, hip_y), (_, ankle_y) = centres[0], centres[11], centres[15]
+    assert video["y"] < nose_y < hip_y < ankle_y < video["y"] + video["height"]
+    assert ankle_y - nose_y > 0.3 * video["height"]
+    assert 0.35 < (nose_x - video["x"]) / video["width"] < 0.65
+
+    button(page, "Stop webcam").click()
+    expect(joints).to_have_count(0)
+
+
+def test_the_servers_refusal_is_shown_and_the_webcam_turned_off(page):
+    page.goto("/#webcam")
+    field(page, "Your own labels").fill("跳跃")
+    button(page, "Start webcam").click()
+    expect(page.locator("#webcam-notice.error")).to_contain_text("reads English")
+    expect(page.get_by_text("The webcam is off.")).to_be_visible()
+
+
+def test_a_webcam_that_is_not_allowed_is_explained(page):
+    page.context.clear_permissions()
+    page.goto("/#webcam")
+    button(page, "Start webcam").click()
+    expect(page.locator("#webcam-notice.error")).to_contain_text("not allowed")
