@@ -4,9 +4,13 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+from platformdirs import user_cache_path
+
 from actiond.datasets import Clip, read_dataset
 
 DATA = Path(os.environ.get("ACTIOND_BENCH_DATA", Path(__file__).parents[2] / "shared" / "data"))
+WORK = user_cache_path("actiond-benchmarks", ensure_exists=True)
+"""Where made-up videos and the converted peer are kept between runs."""
 
 _BASKETBALL = ["shooting basketball", "playing basketball", "dribbling basketball", "dunking basketball"]
 KINETICS_NAMES = {

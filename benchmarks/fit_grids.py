@@ -1,11 +1,13 @@
 """Measure the range of every layer's inputs on training clips, and write `models/vtn-grids.safetensors`."""
 
+import shutil
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import save_file
+from safetensors.numpy import save
 
+from actiond.recognition.families.vtn import PHRASINGS, TextTower
 from actiond.recognition.sessions import open_session
 from actiond.video.file import VideoFile
 from actiond.video.frames import View
@@ -53,8 +55,14 @@ def main():
         sources = fetch(card.source, folder=None, scratch=Path(scratch))
         weights = xclip.Checkpoint(sources["model.safetensors"])
         feeds = [{"pictures": picture[None]} for picture in pictures]
-        _, grids = measure(xclip.frame_encoder(weights, {}), feeds, scratch)
-    save_file(grids, SHIPPED / card.weights)
+        features, grids = measure(xclip.frame_encoder(weights, {}), feeds, scratch)
+        xclip.text_tower(weights).save(Path(scratch) / "text.onnx")
+        shutil.copy(sources["tokenizer.json"], scratch)
+        names = [*card.labels, *sorted({each.format(clip.label) for clip in training for each in PHRASINGS})]
+        texts, random = TextTower(Path(scratch)).encode(names), np.random.default_rng(0)
+        feeds = [{"texts": random.choice(texts, (1, 32)), "patches": frame[None, 1:]} for frame in features]
+        grids |= measure(xclip.prompt_generator(weights, {}), feeds, scratch)[1]
+    (SHIPPED / card.weights).write_bytes(save(grids))
 
 
 if __name__ == "__main__":

@@ -3,30 +3,21 @@
 `own` is for the 400 built-in labels and `named` for a user's list. Paste the output into `models/vtn.toml`.
 """
 
-import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from actiond.arrays import sigmoid
-from actiond.options import Options
-from actiond.recognition.engine import Engine
 from actiond.recognition.model import Encoded
-from actiond.recognition.workers import Priority
-from actiond.settings import Settings
 from actiond.teaching.teacher import blank_windows
 from actiond.video.file import VideoFile
 from actiond.video.frames import View
 from benchmarks.data import KINETICS_NAMES, clips
+from benchmarks.harness import load_model
 
 ALERTS = ["fighting", "falling down", "climbing a fence", "running", "waving", "smoking", "driving a forklift"]
-OPERATING_POINTS = {"own": ("calm", 0.92), "named": ("labels that don't apply", 0.91)}
+OPERATING_POINTS = {"own": ("calm", 0.95), "named": ("labels that don't apply", 0.91)}
 """At the default sensitivity, this share of that group of training clips is left unnamed."""
-
-
-async def load():
-    async with Engine.start(Settings()) as engine:
-        return (await engine.prepare(Options(), Priority.JOB))[0]
 
 
 def logistic(groups):
@@ -43,7 +34,7 @@ def logistic(groups):
 
 
 def main():
-    model, random = asyncio.run(load()), np.random.default_rng(0)
+    model, random = load_model("vtn"), np.random.default_rng(0)
     kinetics = list(model.card.labels)
 
     def summarise(frames):

@@ -5,6 +5,8 @@ import math
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from contextlib import aclosing
+from dataclasses import replace
+from itertools import pairwise
 from typing import Protocol, TypeVar
 
 from actiond.errors import InvalidError
@@ -33,7 +35,7 @@ class Footage(Protocol):
     has_pictures: bool
     """False if the frames are `Poses`."""
 
-    async def refine(self, count: int, *, cheap: bool) -> list[Frame]: ...
+    async def refine(self, count: int, *, cheap: bool, then: int = 0) -> list[Frame]: ...
 
     def frames(
         self, spans: Sequence[Span], count: int, *, cheap: bool, memory: int
@@ -81,8 +83,9 @@ class Analysis:
         """Fill the window coarse to fine, and stop when sure."""
         window: list[Encoded] = []
         scores = None
-        for count, sure in self._sampling.steps if self._cheap else [(self._sampling.frames, 0)]:
-            if frames := await self._timed("decode", self._footage.refine(count, cheap=self._cheap)):
+        steps = self._sampling.steps if self._cheap else ((self._sampling.frames, 0),)
+        for (count, sure), (then, _) in pairwise([*steps, (0, 0)]):
+            if frames := await self._timed("decode", self._footage.refine(count, cheap=self._cheap, then=then)):
                 window = sorted([*window, *await self._encode(frames)], key=lambda frame: frame.time_s)
                 scores = await self._score(window)
             if scores and len(window) >= count and scores.certainty >= sure:
@@ -93,7 +96,7 @@ class Analysis:
     async def _several_windows(self, spans: list[Span], average: Average) -> None:
         # Many windows correct each other, so each can do with a middling number of frames.
         steps = self._sampling.steps
-        count = steps[len(steps) // 2][0] if self._cheap else self._sampling.frames
+        count = steps[(len(steps) - 1) // 2][0] if self._cheap else self._sampling.frames
         ends_s = (span[1] for span in spans[:-1])
         end_s, window = next(ends_s), list[Encoded]()
         async with aclosing(self._encoded(spans, count, memory=count)) as batches:
@@ -142,6 +145,9 @@ class Analysis:
                 self._on_progress(min(max((frames[-1].time_s - start_s) / max(end_s - start_s, 1e-3), 0), 1))
 
     async def _encode(self, frames: list[Frame]) -> list[Encoded]:
+        if self._sampling.mirror:
+            numbered = enumerate(frames, self.frames)
+            frames = [replace(frame, picture=frame.picture[:, ::-1]) if n % 2 else frame for n, frame in numbered]
         self.frames += len(frames)
         encoding = self._workers.encode(self._priority, self._encoder, frames, in_order=self._model.stateful)
         return await self._timed("model", encoding)

@@ -123,6 +123,3 @@ class Recipe:
     sources: dict[str, Path]
     """The card's published files, checked, by base name."""
     weights: Path | None
-
-
-from actiond.recognition.sessions import open_session as open_session  # noqa: E402

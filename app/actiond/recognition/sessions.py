@@ -9,9 +9,13 @@ import onnxruntime
 from actiond.weights.graph import Graph
 
 
-def open_session(path: Path) -> onnxruntime.InferenceSession:
-    """A session that computes on its caller's thread, so that all workers share one copy of the weights."""
+def open_session(path: Path | bytes, *, brief: bool = False) -> onnxruntime.InferenceSession:
+    """A session that computes on its caller's thread, so that all workers share one copy of the weights.
+
+    A `brief` one opens at once, and is somewhat slower to run.
+    """
     options = _options()
+    options.add_session_config_entry("session.disable_prepacking", str(int(brief)))
     if int8_saturates():
         options.add_session_config_entry("session.x64quantprecision", "1")  # uint8 weights: right, but slower
     return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])

@@ -211,7 +211,9 @@ def _sampling(base: Sampling, lengths_s: list[float]) -> Sampling:
     span_s = float(np.clip(np.percentile(lengths_s, 75), 1, MAX_WINDOW_S))
     fps = int(np.clip(2 * round(base.frames / span_s / 2), 2, MAX_FPS))
     pace = Pace(fps=fps, frames=min(round(fps * span_s), base.frames))
-    return base.model_copy(update={"window_s": round(span_s, 2), "steps": (), "live": pace, "timeline": pace})
+    return base.model_copy(
+        update={"window_s": round(span_s, 2), "steps": (), "mirror": False, "live": pace, "timeline": pace}
+    )
 
 
 def blank_windows(side: int) -> list[list[Frame]]:

@@ -20,6 +20,8 @@ class Clock:
         self._longest_step_s = interval_s
         self._stamp_s: float | None = None
         self._started = False
+        self.restarted = False
+        """Whether the latest timestamp began a new series."""
 
     @classmethod
     def of(cls, container: InputContainer, stream: VideoStream) -> "Clock":
@@ -39,9 +41,10 @@ class Clock:
 
     def time_of(self, stamp_s: float | None, *, keyframe: bool) -> float:
         time_s = self._latest_s + self.interval_s
+        self.restarted = False
         if stamp_s is not None and stamp_s != self._stamp_s:
             if self._shift_s is None or self._jumped(stamp_s + self._shift_s - self._latest_s, keyframe):
-                self._shift_s = time_s - stamp_s
+                self._shift_s, self.restarted = time_s - stamp_s, self._started
             time_s = stamp_s + self._shift_s
         self._stamp_s = stamp_s
         if self._started:

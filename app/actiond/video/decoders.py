@@ -27,8 +27,8 @@ class Video:
         self.reusable = True
         """False while a call is unanswered, and for good if it never is."""
 
-    async def refine(self, count: int, *, cheap: bool) -> list[Frame]:
-        return cast(list[Frame], await self.call("refine", count, cheap))
+    async def refine(self, count: int, *, cheap: bool, then: int = 0) -> list[Frame]:
+        return cast(list[Frame], await self.call("refine", count, cheap, then))
 
     async def frames(
         self, spans: Sequence[Span], count: int, *, cheap: bool, memory: int

@@ -58,6 +58,7 @@ class VideoFile:
         self._scan(start_s, start_s + (duration_s or math.inf))
         self._framer = Framer(view, memory=64)
         self._taken: list[int] = []
+        self._ahead: dict[float, Pixels] = {}
         self._queue: Iterator[Frame] = iter(())
 
     def close(self) -> None:
@@ -77,13 +78,23 @@ class VideoFile:
             warnings.append(f"The video is damaged near {places}{more}; frames there were missed or patched.")
         return VideoInfo(round(self._duration_s, 3), *self._size, self._codec_name), warnings
 
-    def refine(self, count: int, cheap: bool) -> list[Frame]:
-        """Treat the span as one window, and give the further frames that fill it to `count`."""
+    def refine(self, count: int, cheap: bool, then: int = 0) -> list[Frame]:
+        """Treat the span as one window, and give the further frames that fill it to `count`.
+
+        If these take most of the decoding anyway, those that would `then` fill it further are kept on the way.
+        """
         picks = self._index.spread(self._span, count, have=self._taken, cheap=cheap)
         self._taken += picks
-        pictures = list(self._pictures(picks, self._framer.short_side))
+        times_s = self._index.times_s
+        needed = [pick for pick in picks if times_s[pick] not in self._ahead]
+        later = self._index.spread(self._span, then, have=self._taken, cheap=cheap) if then else []
+        if self._index.cost(needed + later) > 1.3 * self._index.cost(needed):
+            later = []
+        decoded = self._ahead | dict(self._pictures(needed + later, self._framer.short_side))
+        self._ahead = {time_s: decoded.pop(time_s) for time_s in times_s[later] if time_s in decoded}
+        pictures = sorted(decoded.items())
         for _, picture in pictures:
-            self._framer.observe(self._framer.thumbnail(picture))
+            self._framer.observe(picture)
         return [self._framer.cut(*timed) for timed in pictures]
 
     def plan(self, spans: Sequence[Span], count: int, cheap: bool, memory: int) -> None:
@@ -98,7 +109,7 @@ class VideoFile:
         framer = Framer(self._view, memory=memory)
         waiting: deque[tuple[float, Pixels]] = deque()
         for time_s, picture in self._pictures(picks, framer.short_side):
-            framer.observe(framer.thumbnail(picture))
+            framer.observe(picture)
             waiting.append((time_s, picture))
             if len(waiting) > memory // 2:
                 yield framer.cut(*waiting.popleft())
@@ -119,7 +130,7 @@ class VideoFile:
         self._reconfiguring: list[int] = []
         """Packets that change the decoder's parameters, which everything after them depends on."""
         held: deque[tuple[int, av.Packet[VideoStream]]] = deque()
-        held_bytes, fits, whole, last_s = 0, True, True, 0.0
+        held_bytes, fits, whole, joined, last_s = 0, True, True, False, 0.0
         try:
             for number, packet in enumerate(read_packets(self._container, self._stream)):
                 self._pulse()
@@ -138,6 +149,9 @@ class VideoFile:
                         self._reconfiguring.append(number)
                 if packet.is_corrupt:
                     self._damaged_s.add(int(time_s))
+                if clock.restarted:  # recordings joined end to end: the seam looks like damage, and is not
+                    self._damaged_s -= {int(seam_s) for seam_s in times_s[-4:]}
+                    joined = True
                 if time_s >= last_s - clock.interval_s:
                     lasts_s = float((packet.duration or 0) * (packet.time_base or 0)) if number < 2 else 0
                     last_s = time_s + max(lasts_s, clock.interval_s)
@@ -155,7 +169,7 @@ class VideoFile:
             raise InvalidError(f"start_s is {start_s:g}, but the video ends at {last_s:.2f} s.")
         first_s = float(self._index.times_s[self._index.shown[0]])
         self._span = max(start_s, first_s) if first_s < end_s else start_s, min(end_s, last_s)
-        claimed_s = self._claimed_duration_s()
+        claimed_s = 0 if joined else self._claimed_duration_s()
         self._duration_s = last_s if whole else max(last_s, claimed_s)
         if keyframes and keyframes[0] and start_s < first_s:
             self._warnings.append(f"The video starts without a keyframe; its first {first_s:.1f} s were missed.")
@@ -179,6 +193,8 @@ class VideoFile:
         return enumerate(islice(read_packets(self._container, self._stream), len(self._index.times_s)))
 
     def _pictures(self, picks: list[int], short_side: int) -> Iterator[tuple[float, Pixels]]:
+        if not picks:
+            return
         found = False
         # Some files flag frames that cannot start decoding as keyframes; those are read from their beginning.
         for entries in (self._index.entry[picks], np.zeros(len(picks), int)):
@@ -187,7 +203,7 @@ class VideoFile:
                     self._size = self._developer.displayed_size(frame)
                 found = True
                 yield time_s, self._developer.develop(frame, short_side=short_side)
-            if found or not picks:
+            if found:
                 return
         self._damaged_s.update(int(time_s) for time_s in self._index.times_s[picks])
 

@@ -34,24 +34,16 @@ class Framer:
         x0, y0, x1, y1 = self.view.region
         return round(self.view.size / min(x1 - x0, y1 - y0) / (CLOSEST_CROP if self.view.square else 1))
 
-    def thumbnail(self, picture: Pixels) -> Pixels:
-        grey = cv2.cvtColor(self._region(picture), cv2.COLOR_RGB2GRAY)
-        scale = min(THUMBNAIL / min(grey.shape), 4 * THUMBNAIL / max(grey.shape))
-        return resize(grey, max(round(grey.shape[1] * scale), 1), max(round(grey.shape[0] * scale), 1))
+    def observe(self, picture: Pixels) -> None:
+        self._remember(self._thumbnail(picture))
 
-    def observe(self, thumbnail: Pixels) -> None:
-        if self._thumbnails and self._thumbnails[0].shape != thumbnail.shape:
-            self._thumbnails.clear()
-            self._square = None
-        self._thumbnails.append(thumbnail)
-        if self.view.square and (moving := _moving(*self._thumbnails)).sum() >= MIN_MOVING_PIXELS:
-            self._square = _square_around(moving)  # without motion the square stays where it was
-
-    def is_still(self, thumbnail: Pixels) -> bool:
-        """Whether nothing has moved since the last picture observed."""
-        if not self._thumbnails or self._thumbnails[-1].shape != thumbnail.shape:
-            return False
-        return bool(_moving(self._thumbnails[-1], thumbnail).sum() < MIN_MOVING_PIXELS)
+    def follow(self, time_s: float, picture: Pixels) -> tuple[Frame, bool]:
+        """A live stream's next frame, and whether it differs from the last one that did; so slow change adds up."""
+        thumbnail, last = self._thumbnail(picture), self._thumbnails[-1] if self._thumbnails else None
+        moved = last is None or last.shape != thumbnail.shape or _moving(last, thumbnail).sum() >= MIN_MOVING_PIXELS
+        if moved:
+            self._remember(thumbnail)
+        return self.cut(time_s, picture), bool(moved)
 
     def cut(self, time_s: float, picture: Pixels) -> Frame:
         part, size = self._region(picture), self.view.size
@@ -67,6 +59,19 @@ class Framer:
         across, down = (x1 - x0) / width, (y1 - y0) / height
         box = x0 + left * across, y0 + top * down, x0 + (left + side) * across, y0 + (top + side) * down
         return Frame(time_s, resize(part[top : top + side, left : left + side], size, size), box)
+
+    def _thumbnail(self, picture: Pixels) -> Pixels:
+        grey = cv2.cvtColor(self._region(picture), cv2.COLOR_RGB2GRAY)
+        scale = min(THUMBNAIL / min(grey.shape), 4 * THUMBNAIL / max(grey.shape))
+        return resize(grey, max(round(grey.shape[1] * scale), 1), max(round(grey.shape[0] * scale), 1))
+
+    def _remember(self, thumbnail: Pixels) -> None:
+        if self._thumbnails and self._thumbnails[0].shape != thumbnail.shape:
+            self._thumbnails.clear()
+            self._square = None
+        self._thumbnails.append(thumbnail)
+        if self.view.square and (moving := _moving(*self._thumbnails)).sum() >= MIN_MOVING_PIXELS:
+            self._square = _square_around(moving)  # without motion the square stays where it was
 
     def _region(self, picture: Pixels) -> Pixels:
         height, width = picture.shape[:2]

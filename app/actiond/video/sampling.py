@@ -50,6 +50,11 @@ class PacketIndex:
             picks.append(int(self.shown[max(bounds[0] - 1, 0)]))
         return picks
 
+    def cost(self, picks: Sequence[int]) -> int:
+        """How many packets must be decoded to show `picks`."""
+        last = {int(self.entry[pick]): pick for pick in sorted(picks)}
+        return sum(pick - entry + 1 for entry, pick in last.items())
+
 
 def cover(span: Span, *, window_s: float, most: int) -> list[Span]:
     """Windows of about `window_s` that tile `span`, or `most` of them spread evenly over a longer one."""

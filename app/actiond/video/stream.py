@@ -169,16 +169,10 @@ class _Sampler:
 
     def sample(self, frame: VideoFrame, time_s: float, arrived_at: float, codec: str) -> Sample:
         picture = self._developer.develop(frame, short_side=max(framer.short_side for framer in self._framers))
-        moved = []
-        for framer in self._framers:
-            thumbnail = framer.thumbnail(picture)
-            moved.append(not framer.is_still(thumbnail))
-            if moved[-1]:
-                framer.observe(thumbnail)
+        frames, moved = zip(*(framer.follow(time_s, picture) for framer in self._framers), strict=True)
         snapshot = to_jpeg(shrink(picture, SNAPSHOT_SIDE), 80) if self._plan.snapshots and any(moved) else None
-        frames = tuple(framer.cut(time_s, picture) for framer in self._framers)
         video = VideoInfo(time_s, *self._developer.displayed_size(frame), codec)
-        return Sample(time_s, arrived_at, frames, tuple(moved), video, snapshot)
+        return Sample(time_s, arrived_at, frames, moved, video, snapshot)
 
 
 class _Chunks:

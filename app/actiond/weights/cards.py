@@ -53,6 +53,8 @@ class Sampling(_Frozen):
     """A file is cut into windows of about this length, each with up to `frames` frames."""
     steps: tuple[tuple[int, float], ...] = ()
     """Fill a window coarse to fine: stop at each frame count if the scorer's certainty reaches the value."""
+    mirror: bool = False
+    """Show a file's every second frame mirrored: a second opinion at no cost, for a scorer blind to direction."""
     live: Pace
     timeline: Pace
 

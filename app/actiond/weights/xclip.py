@@ -72,12 +72,12 @@ def frame_encoder(weights: Checkpoint, grids: Mapping[str, Grid]) -> Graph:
 
 
 def temporal_encoder(weights: Checkpoint) -> Graph:
-    """`frames` (1, frames, 512) to the window's unit `video` vector (1, 512), by self-attention over time.
+    """`frames` (windows, frames, 512) to a unit `video` vector per window, by self-attention over time.
 
     `positions` (1, frames, 8) blends the eight trained position vectors, so any number of frames fits.
     """
     g = Graph()
-    frames = g.input("frames", np.float32, 1, "frames", 512)
+    frames = g.input("frames", np.float32, "windows", "frames", 512)
     positions = g.input("positions", np.float32, 1, "frames", 8)
     layer = "mit.encoder.layers.0"
     h = g.op("Add", frames, g.op("MatMul", positions, weights["mit.position_embedding"][0]))
@@ -86,9 +86,9 @@ def temporal_encoder(weights: Checkpoint) -> Graph:
     return g
 
 
-def prompt_generator(weights: Checkpoint) -> Graph:
+def prompt_generator(weights: Checkpoint, grids: Mapping[str, Grid]) -> Graph:
     """Adapt `texts` (1, labels, 512) to a window's mean `patches` (1, 49, 512), giving unit `prompts`."""
-    g = Graph()
+    g = Graph(grids)
     texts = g.input("texts", np.float32, 1, "labels", 512)
     patches = g.norm(g.input("patches", np.float32, 1, TOKENS - 1, 512), weights.norm("prompts_generator.layernorm"))
     h = texts

@@ -24,8 +24,10 @@ from actiond.weights.cards import Card
 from actiond.weights.graph import read_grids
 
 LOGIT_SCALE = 100
-SHORTLIST = 16
+SHORTLIST = 32
 """Only this many of the best labels are adapted to the picture; the rest have no chance of winning."""
+VOTES = 0.3
+"""The share of a window's probabilities that its frames give one by one, so that a title card cannot drown the rest."""
 MAX_TOKENS = 77
 PHRASINGS = ("{}", "a video of a person {}", "a video of {}")
 EMPTY_SCENES = (
@@ -43,7 +45,7 @@ def build(recipe: Recipe, folder: Path) -> None:
     grids = read_grids(recipe.weights) if recipe.weights else {}
     xclip.frame_encoder(weights, grids).save(folder / "frames.onnx")
     xclip.temporal_encoder(weights).save(folder / "time.onnx")
-    xclip.prompt_generator(weights).save(folder / "prompts.onnx")
+    xclip.prompt_generator(weights, grids).save(folder / "prompts.onnx")
     xclip.text_tower(weights).save(folder / "text.onnx")
     shutil.copyfile(recipe.sources["tokenizer.json"], folder / "tokenizer.json")
     tower = TextTower(folder)
@@ -57,11 +59,11 @@ def load(card: Card, folder: Path) -> "Vtn":
 
 
 class TextTower:
-    """Turns labels into vectors, remembering them. It is loaded only if a user names labels."""
+    """Turns labels into vectors, remembering them. Its weights are in memory only while it reads new ones."""
 
     def __init__(self, folder: Path) -> None:
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self._session = open_session(folder / "text.onnx")
+        self._graph = folder / "text.onnx"
         self._known: LRUCache[str, Floats] = LRUCache(8192)
         self._lock = threading.Lock()
 
@@ -69,27 +71,29 @@ class TextTower:
         with self._lock:
             vectors = {label: self._known[label] for label in labels if label in self._known}
             new = sorted(set(labels) - set(vectors), key=len)
-            for start in range(0, len(new), 32):
-                batch = new[start : start + 32]
-                vectors.update(zip(batch, self._run(batch), strict=True))
+            if new:
+                session = open_session(self._graph, brief=True)
+                for batch in (new[start : start + 32] for start in range(0, len(new), 32)):
+                    vectors.update(zip(batch, session.run(None, self._inputs(batch))[0], strict=True))
             self._known.update(vectors)
         return np.stack([vectors[label] for label in labels])
 
-    def _run(self, labels: list[str]) -> Floats:
+    def _inputs(self, labels: list[str]) -> dict[str, np.ndarray]:
         rows = [self._tokenizer.encode(label).ids for label in labels]
         tokens = np.zeros((len(rows), max(map(len, rows))), np.int64)
         for label, row, ids in zip(labels, tokens, rows, strict=True):
             if len(ids) > MAX_TOKENS:
                 raise InvalidError(f"The label {label[:40]!r}... is too long to read. Shorten it.")
             row[: len(ids)] = ids
-        ends = np.array([[len(ids) - 1] for ids in rows])
-        return np.asarray(self._session.run(None, {"tokens": tokens, "ends": ends})[0])
+        return {"tokens": tokens, "ends": np.array([[len(ids) - 1] for ids in rows])}
 
 
 @dataclass(frozen=True)
 class Features:
     tokens: Floats
     """`(50, 512)`: the whole frame, then its patches."""
+    alone: Floats
+    """The unit vector of a window of this frame only."""
     frame: Frame
 
 
@@ -163,7 +167,7 @@ class Vtn(Model):
 
     def summarise(self, window: Window) -> Summary:
         frames = np.stack([each.features.tokens[0] for each in window])
-        video = self._time.run(None, {"frames": frames[None], "positions": _positions(len(window))})[0][0]
+        video = self._attend(frames[None])[0]
         return Summary(video, np.asarray(sum(each.features.tokens[1:] for each in window)) / len(window))
 
     def logits(self, summary: Summary, texts: Floats) -> Floats:
@@ -182,7 +186,10 @@ class Vtn(Model):
 
     def _encode(self, frames: Sequence[Frame]) -> list[Features]:
         tokens = self._frames.run(None, {"pictures": np.stack([frame.picture for frame in frames])})[0]
-        return [Features(*pair) for pair in zip(tokens, frames, strict=True)]
+        return [Features(*each) for each in zip(tokens, self._attend(tokens[:, :1]), frames, strict=True)]
+
+    def _attend(self, windows: Floats) -> Floats:
+        return np.asarray(self._time.run(None, {"frames": windows, "positions": _positions(windows.shape[1])})[0])
 
     def _score(self, texts: Floats, kind: str, window: Window) -> Scores:
         summary = self.summarise(window)
@@ -192,7 +199,9 @@ class Vtn(Model):
         certainty = min(float(probabilities.max()), 0.5 + 2 * abs(presence - 0.5))
         if kind == "named":  # a softmax over a few labels is always sure, so ask the known actions too
             certainty = min(certainty, float(softmax(LOGIT_SCALE * self._directions @ summary.video).max()))
-        return Scores(probabilities, presence, certainty=certainty)
+        alone = np.stack([each.features.alone for each in window])
+        votes = softmax(LOGIT_SCALE * (alone @ texts.T) / np.linalg.norm(texts, axis=1)).mean(axis=0)
+        return Scores((1 - VOTES) * probabilities + VOTES * votes, presence, certainty=certainty)
 
 
 @cache
