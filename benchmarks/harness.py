@@ -1,17 +1,26 @@
 """Real processes on loopback, for the benchmarks and the tests: actiond, Redis, an RTSP server, MQTT and S3."""
 
+import asyncio
 import base64
 import hashlib
 import os
+import re
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 
 import httpx
 import psutil
+
+from actiond.recognition.catalog import Catalog
+from actiond.settings import Settings
+from actiond.store import Store
 
 
 def free_port():
@@ -95,14 +104,14 @@ class Process:
 class Actiond(Process):
     """`actiond serve` or `actiond worker` with its data in `folder`. Keywords are settings."""
 
-    def __init__(self, folder, command="serve", *, prefix=(), env=(), **settings):
+    def __init__(self, folder, command="serve", *, prefix=(), python=sys.executable, env=(), **settings):
         folder.mkdir(parents=True, exist_ok=True)
         port = free_port()
         self.url, self.data_dir = f"http://127.0.0.1:{port}", settings.setdefault("data_dir", folder / "data")
         self.ws_url = self.url.replace("http", "ws")
         headers = {"authorization": f"Bearer {settings['api_key']}"} if "api_key" in settings else {}
         self.http = httpx.Client(base_url=self.url, headers=headers, timeout=600, trust_env=False)
-        arguments = [*prefix, sys.executable, "-m", "actiond", command, "--port", port]
+        arguments = [*prefix, python, "-m", "actiond", command, "--port", port]
         super().__init__(
             arguments, folder / f"{command}-{port}.log", env=environment(**settings) | dict(env), port=port
         )
@@ -127,6 +136,19 @@ class Actiond(Process):
             return job if job.get("finished_at") else None
 
         return wait_for(ended, timeout_s, "the job to end")
+
+
+def load_model(name):
+    """A model in this process, downloaded and built first if need be."""
+
+    async def load():
+        with tempfile.TemporaryDirectory() as folder:
+            settings = Settings(data_dir=folder, store_url=None)
+            catalog = Catalog(settings, Store(settings))
+            return await catalog.load(await catalog.card(name))
+
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(asyncio.run, load()).result()
 
 
 def environment(**settings):
@@ -155,7 +177,12 @@ def s3_server(folder):
     (folder / "s3").mkdir()
     ports = [f"-{part}.port{grpc}={free_port()}" for part in ("master", "volume", "filer") for grpc in ("", ".grpc")]
     command = ["weed", "server", f"-dir={folder / 's3'}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", *ports, "-s3"]
-    command += [f"-s3.port={port}", f"-s3.port.grpc={free_port()}", "-s3.port.iceberg=0", "-master.volumeSizeLimitMB=64"]
+    command += [
+        f"-s3.port={port}",
+        f"-s3.port.grpc={free_port()}",
+        "-s3.port.iceberg=0",
+        "-master.volumeSizeLimitMB=64",
+    ]
     server = Process(command, folder / "s3.log", port=port)
     endpoint = f"http://127.0.0.1:{port}"
     wait_for(lambda: httpx.put(f"{endpoint}/actiond").status_code in (200, 409), 60, "a bucket")
@@ -173,11 +200,8 @@ class RtspServer(Process):
 
         port, self.tls_port = free_port(), free_port()
         hashed = base64.b64encode(hashlib.sha256(self.PASSWORD.encode()).digest()).decode()
-        secure = (
-            f"rtspEncryption: optional\nrtspsAddress: 127.0.0.1:{self.tls_port}\nrtspServerCert: {tls[0]}\nrtspServerKey: {tls[1]}"
-            if tls
-            else ""
-        )
+        secure = f"rtspEncryption: optional\nrtspsAddress: 127.0.0.1:{self.tls_port}\n"
+        secure = f"{secure}rtspServerCert: {tls[0]}\nrtspServerKey: {tls[1]}" if tls else ""
         (folder / "mediamtx.yml").write_text(f"""
 logLevel: warn
 rtspAddress: 127.0.0.1:{port}
@@ -222,3 +246,57 @@ paths:
         for publisher in self._publishers.values():
             publisher.kill()
         super().stop()
+
+
+@dataclass
+class Deployment:
+    apis: list
+    workers: list
+    redis: Process | None = None
+    s3: Process | None = None
+
+    @property
+    def api(self):
+        return self.apis[0]
+
+    @property
+    def other_api(self):
+        return self.apis[-1]
+
+    @property
+    def processes(self):
+        return list(dict.fromkeys(self.apis + self.workers))
+
+    def uploads(self):
+        """Every upload that is still on a disk or in the bucket."""
+        files = [path.name for process in self.processes for path in (process.data_dir / "uploads").iterdir()]
+        if self.s3:
+            listing = httpx.get(f"{self.s3.client_env['AWS_ENDPOINT']}/actiond?list-type=2&prefix=uploads/").text
+            files += re.findall("<Key>(.*?[^/])</Key>", listing)
+        return files
+
+    def logs(self):
+        return "".join(process.log.read_text() for process in self.processes)
+
+
+@contextmanager
+def deploy(kind, folder, **settings):
+    """`embedded`; `redis`, with an API and two workers on one folder; or `s3`, with two of each on their own."""
+    with ExitStack() as stack:
+        if kind == "embedded":
+            server = stack.enter_context(Actiond(folder, **settings)).wait_ready()
+            yield Deployment([server], [server])
+            return
+        redis = stack.enter_context(redis_server(folder))
+        s3 = stack.enter_context(s3_server(folder)) if kind == "s3" else None
+        settings |= {"redis_url": redis.url} | ({"store_url": "s3://actiond", "env": s3.client_env} if s3 else {})
+
+        def start(name, command, workers):
+            return stack.enter_context(Actiond(folder / name if s3 else folder, command, workers=workers, **settings))
+
+        apis = [start(f"api{number}", "serve", 0) for number in range(2 if s3 else 1)]
+        workers = [start(f"worker{number}", "worker", 1) for number in range(2)]
+        for worker in workers:
+            wait_for(lambda worker=worker: "Ready" in worker.log.read_text(), 600, "a ready worker")
+        apis[0].wait_ready()
+        yield Deployment(apis, workers, redis, s3)

@@ -33,3 +33,20 @@ def join(paths, output, *, seconds, size=(640, 360), fps=15, encoding=(*CODECS["
 def repeat(path, output, seconds):
     """A video looped to a length, without encoding it again."""
     return ffmpeg("-stream_loop", "-1", "-i", path, "-t", seconds, "-c", "copy", output)
+
+
+def shrink_to_side(path, output, *, right, still):
+    """The video within the left or right third of the 16:9 picture `still`."""
+    graph = "[1:v]scale=960:540,setsar=1[back];[0:v]scale=320:540:force_original_aspect_ratio=decrease[small];"
+    graph += f"[back][small]overlay={'W-w' if right else 0}:(H-h)/2:shortest=1,format=yuv420p"
+    return ffmpeg(
+        "-i", path, "-loop", 1, "-framerate", 15, "-i", still, "-filter_complex", graph, "-an", *CODECS["h264"], output
+    )
+
+
+def blank_videos(folder):
+    sources = {"black": "color=black", "grey": "color=gray", "noise": "color=gray,noise=alls=100:allf=t+u"}
+    return [
+        ffmpeg("-f", "lavfi", "-i", source, "-t", 3, "-pix_fmt", "yuv420p", *CODECS["h264"], folder / f"{name}.mp4")
+        for name, source in sources.items()
+    ]

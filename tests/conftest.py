@@ -4,12 +4,21 @@ import importlib
 import os
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings as hypothesis_settings
 
 from actiond.settings import Settings
 from benchmarks.data import DATA
+from benchmarks.harness import Actiond, RtspServer, deploy, load_model
+from tests.support import Site, draw
+
+KNOWN_CLIPS = {
+    "juggling fire": "juggling_fire/pXeIA1ZHrnk.mp4",
+    "bungee jumping": "bungee_jumping/dAeUFSdYG1I_000010_000020.mp4",
+    "clay pottery making": "clay_pottery_making/NmIOEqpqrzY.mp4",
+}
 
 hypothesis_settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 hypothesis_settings.load_profile("quick")
@@ -47,3 +56,51 @@ def data() -> Path:
 def settings(tmp_path):
     """An empty store. Built models are shared with the user's own cache, since building takes a download."""
     return Settings(data_dir=tmp_path / "data", workers=2, redis_url=None, api_key=None, mqtt_url=None)
+
+
+@pytest.fixture(scope="session")
+def vtn():
+    """The default model, downloaded and built if this is the first run."""
+    return load_model("vtn")
+
+
+@pytest.fixture(scope="session")
+def videos(tmp_path_factory):
+    """Small drawn videos: `short` lasts 2 s, and `long` ten minutes."""
+    folder = tmp_path_factory.mktemp("videos")
+    return SimpleNamespace(short=draw(folder / "short.mp4"), long=draw(folder / "long.mp4", seconds=600, fps=2))
+
+
+@pytest.fixture(scope="session")
+def known(data):
+    """Real clips that vtn is sure of, by label."""
+    return {label: data / "kinetics400" / path for label, path in KNOWN_CLIPS.items()}
+
+
+@pytest.fixture(scope="session")
+def site():
+    with Site() as site:
+        yield site
+
+
+@pytest.fixture(scope="session")
+def rtsp(tmp_path_factory):
+    need_program("mediamtx"), need_program("ffmpeg")
+    with RtspServer(tmp_path_factory.mktemp("rtsp")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session", params=["embedded", "redis", "s3"])
+def service(request, vtn, tmp_path_factory):
+    """actiond in each way that it is deployed."""
+    for program in {"embedded": [], "redis": ["redis-server"], "s3": ["redis-server", "weed"]}[request.param]:
+        need_program(program)
+    with deploy(request.param, tmp_path_factory.mktemp(request.param), allow_hosts="127.0.0.1") as service:
+        yield service
+
+
+@pytest.fixture(scope="session")
+def server(vtn, tmp_path_factory):
+    """The embedded default, for tests that the deployment makes no difference to."""
+    with Actiond(tmp_path_factory.mktemp("server"), allow_hosts="127.0.0.1") as server:
+        yield server.wait_ready()

@@ -1,0 +1,108 @@
+"""Start-up, the cache, long files, more workers, and teaching."""
+
+import argparse
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from benchmarks.data import WORK, clips
+from benchmarks.harness import Actiond, environment, redis_server
+from benchmarks.media import CODECS, join, repeat
+from benchmarks.speed import measure
+
+
+@contextmanager
+def timed(title):
+    started = time.perf_counter()
+    yield
+    print(f"{title}: {time.perf_counter() - started:.2f} s", flush=True)
+
+
+def start(folder):
+    with timed("build, after the download"):
+        command = [sys.executable, "-m", "actiond", "models", "pull", "vtn"]
+        subprocess.run(command, env=environment(cache_dir=folder / "cache", data_dir=folder), check=True)
+    with timed("ready"):
+        server = Actiond(folder).wait_ready()
+    with server:
+        video = min((clip.path for clip in clips("kinetics400")), key=lambda path: abs(path.stat().st_size - 1e6))
+        times_ms = []
+        for _ in range(41):
+            started = time.perf_counter()
+            server.upload("/classify", video)
+            times_ms.append(1000 * (time.perf_counter() - started))
+        print(f"cache hit on {video.stat().st_size / 1e6:.2f} MB: {statistics.median(times_ms[1:]):.1f} ms")
+
+
+def long_files(folder):
+    """Timelines of 720p at 30 fps: two minutes of Kinetics clips under x264's default keyframe interval, repeated."""
+    encoding = (*CODECS["h264"], "-b:v", "2500k", "-an")
+    paths = [clip.path for clip in clips("kinetics400")[::10]]
+    piece = join(paths, WORK / "720p.mp4", seconds=10, size=(1280, 720), fps=30, encoding=encoding)
+    for minutes in (6, 60):
+        video, peaks, done = repeat(piece, WORK / f"720p-{minutes}.mp4", 60 * minutes), [], threading.Event()
+        with Actiond(folder).wait_ready() as server:
+
+            def watch(server=server, peaks=peaks, done=done):
+                while not done.wait(1):
+                    peaks.append(server.megabytes())
+
+            threading.Thread(target=watch).start()
+            started = time.perf_counter()
+            server.classify(video, timeline=True)
+            seconds = time.perf_counter() - started
+            done.set()
+        print(
+            f"{minutes} min: {seconds:.1f} s, {60 * minutes / seconds:.0f} times real time, {max(peaks):.0f} MB",
+            flush=True,
+        )
+
+
+def workers(folder):
+    """Each worker is pinned to a core; the API, Redis and the clients use what is left."""
+    videos = [(clip.path, clip.label) for clip in clips("kinetics400")]
+    with ExitStack() as stack:
+        redis = stack.enter_context(redis_server(folder))
+        api = stack.enter_context(Actiond(folder, workers=0, redis_url=redis.url))
+        for count, core in enumerate(sorted(os.sched_getaffinity(0))[:2], 1):
+            stack.enter_context(Actiond(folder, "worker", prefix=["taskset", "-c", core], redis_url=redis.url))
+            api.wait_ready()
+            time.sleep(3)
+            print(f"{count} one-core workers: {measure(api.url, videos, 4)['rate']:.2f} clips/s", flush=True)
+
+
+def teaching(folder):
+    for clip in [clip for clip in clips("ucf18", "train") if clip.label < "h"][::2][:50]:
+        (folder / "clips" / clip.label).mkdir(parents=True, exist_ok=True)
+        shutil.copy(clip.path, folder / "clips" / clip.label)
+    with timed("actiond teach, 50 clips"):
+        command = [sys.executable, "-m", "actiond", "teach", "mine", folder / "clips"]
+        subprocess.run(command, env=environment(data_dir=folder / "data"), check=True, capture_output=True)
+    with Actiond(folder).wait_ready() as server:
+        costs_s = {"vtn": 0, "mine": 0}
+        for number, path in enumerate(sorted(folder.glob("clips/*/*"))[:31]):
+            for model in costs_s:
+                before_s = server.cpu_s()
+                server.classify(path, model=model, all_frames=True)
+                costs_s[model] += (server.cpu_s() - before_s) * (number > 0)
+        print(f"CPU of the taught model over vtn's, on the same 16 frames: {costs_s['mine'] / costs_s['vtn']:.3f}")
+
+
+def main():
+    checks = {check.__name__: check for check in (start, long_files, workers, teaching)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("checks", nargs="+", choices=checks)
+    for name in parser.parse_args().checks:
+        with tempfile.TemporaryDirectory() as scratch:
+            checks[name](Path(scratch))
+
+
+if __name__ == "__main__":
+    main()

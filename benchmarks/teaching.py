@@ -1,0 +1,127 @@
+"""Accuracy of named labels and of taught models, and the fit of the shipped `everyday` model.
+
+Every clip goes through the code that `actiond teach` and `actiond eval` use. It is read once, as an example of a
+scratch model, and each experiment then fits on some of those examples and scores others.
+"""
+
+import argparse
+import asyncio
+import random
+import statistics
+
+import tomli_w
+
+from actiond.concurrency import map_limited
+from actiond.jobs.runner import Runner
+from actiond.options import ClassifyOptions
+from actiond.recognition.evaluation import evaluate
+from actiond.settings import Settings
+from actiond.store import Store
+from actiond.teaching.examples import Examples
+from actiond.teaching.head import Head
+from actiond.weights.cards import SHIPPED, shipped_cards
+from benchmarks.data import EVERYDAY_ALIASES, WORK, clips, everyday_clips
+
+SETTINGS = Settings(data_dir=WORK / "teaching", store_url=None)
+VTN = shipped_cards()["vtn"]
+
+
+class Bench:
+    def __init__(self, runner):
+        self.runner, self.store = runner, Store(SETTINGS)
+        self.examples = Examples(self.store)
+
+    async def example(self, clip):
+        """The clip as an example of the model `pool`, which outlasts the run."""
+        note = f"notes/{VTN.digest}/{clip.path.parent.name}/{clip.path.name}"
+        if (id := await self.store.get(note)) is None:
+            id = (await self.runner.teacher.add_clip("pool", VTN, clip)).id.encode()
+            await self.store.put(note, id)
+        example = await self.examples.get("pool", id.decode())
+        rows = await self.examples.descriptions("pool", example.id, VTN.digest)
+        return example.model_copy(update={"label": clip.label, "group": clip.group}), rows
+
+    async def teach(self, some):
+        await self.examples.remove_all("bench")
+        for example, rows in await map_limited(self.example, some, limit=4):
+            await self.examples.describe("bench", example.id, VTN.digest, rows)
+            await self.examples.add("bench", example, b"")
+        await self.runner.teacher.fit("bench")
+        card = await self.runner.engine.catalog.card("bench")
+        return card, await self.store.get(f"weights/bench/{card.weights}")
+
+    async def accuracy(self, training, testing):
+        """Top-1 on each test clip's whole length as one window."""
+        card, weights = await self.teach(training)
+        head, parts = Head.from_bytes(weights), (await self.runner.engine.catalog.load(VTN)).parts
+        described = await map_limited(self.example, testing, limit=4)
+        right = sum(card.labels[head.scores(rows, parts).mean(axis=0).argmax()] == e.label for e, rows in described)
+        return right / len(testing)
+
+    async def served(self, testing, **options):
+        return (await evaluate(self.runner.engine, testing, ClassifyOptions(**options), closed=True)).top1
+
+
+async def names(bench):
+    testing = clips("jhmdb", "test")
+    print(f"JHMDB from label names: {await bench.served(testing, labels=sorted({c.label for c in testing})):.1%}")
+
+
+async def few(bench):
+    training, shares = clips("jhmdb", "train"), []
+    for seed in range(5):
+        by_label = {}
+        for clip in random.Random(seed).sample(training, len(training)):
+            by_label.setdefault(clip.label, []).append(clip)
+        shares.append(await bench.accuracy([c for some in by_label.values() for c in some[:5]], clips("jhmdb", "test")))
+    print(f"JHMDB from 5 clips a class: {statistics.mean(shares):.1%}", [f"{share:.1%}" for share in shares])
+
+
+async def whole(bench):
+    for name in ("jhmdb", "cctv"):
+        await bench.teach(clips(name, "train"))
+        print(f"{name} from its training split: {await bench.served(clips(name, 'test'), model='bench'):.1%}")
+
+
+async def falls(bench):
+    everything, right = clips("falls"), 0
+    for subject in sorted({clip.group for clip in everything}):
+        held_out = [clip for clip in everything if clip.group == subject]
+        await bench.teach([clip for clip in everything if clip.group != subject])
+        report = await evaluate(bench.runner.engine, held_out, ClassifyOptions(model="bench"))
+        right += round(report.top1 * len(held_out))
+        print(subject, report.confusion)
+    print(f"falls, leaving one subject out: {right} of {len(everything)}")
+
+
+async def everyday(bench):
+    """Write `models/everyday.*`."""
+    card, weights = await bench.teach(everyday_clips("train"))
+    (SHIPPED / "everyday.safetensors").write_bytes(weights)
+    accuracy = {}
+    for title, name in {"JHMDB split 1": "jhmdb", "ucf18": "ucf18"}.items():
+        testing = [clip for clip in everyday_clips("test") if name in clip.path.parts]
+        accuracy[title] = round(100 * await bench.served(testing, model="bench"), 1)
+    fields = card.model_dump(exclude_defaults=True) | {
+        "name": "everyday",
+        "description": "37 everyday actions and sports, such as walk, sit, wave and pick, taught on vtn.",
+        "licence": "MIT (X-CLIP); taught on JHMDB (CC BY 4.0) and UCF101 (no licence stated)",
+        "accuracy": accuracy,
+        "weights": "everyday.safetensors",
+        "aliases": EVERYDAY_ALIASES,
+    }
+    (SHIPPED / "everyday.toml").write_text(tomli_w.dumps(fields))
+    print("everyday:", accuracy)
+
+
+async def main():
+    checks = {check.__name__: check for check in (names, few, whole, falls, everyday)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("checks", nargs="+", choices=checks)
+    async with Runner.alone(SETTINGS) as runner:
+        for name in parser.parse_args().checks:
+            await checks[name](Bench(runner))
+
+
+if __name__ == "__main__":
+    asyncio.run(main())

@@ -1,0 +1,148 @@
+import asyncio
+import json
+import signal
+from contextlib import suppress
+from dataclasses import replace
+
+import aiomqtt
+import numpy as np
+import pytest
+from websockets.sync.client import connect
+
+from actiond.live.zones import SlidingWindow
+from actiond.video.frames import Frame
+from benchmarks.harness import Actiond, RtspServer, deploy, mosquitto, wait_for
+from benchmarks.media import CAMERA, CODECS, ffmpeg, join
+from tests.conftest import need_program
+from tests.support import messages
+
+
+@pytest.fixture(scope="module")
+def fire(known, rtsp, tmp_path_factory):
+    return join([known["juggling fire"]], tmp_path_factory.mktemp("fire") / "fire.mp4", seconds=8, size=(340, 256))
+
+
+def events(api, **query):
+    return api.http.get("/events", params=query).json()["items"]
+
+
+def state(api, name):
+    return api.http.get(f"/cameras/{name}").json()
+
+
+def test_a_camera_raises_stores_and_delivers_events(service, rtsp, fire, site):
+    api, other, hook = service.api, service.other_api, f"/camera-{service.api.port}"
+    url, site.pages[hook] = rtsp.publish("secure/yard", fire), b""
+    camera = {"url": url.replace("//", f"//viewer:{rtsp.PASSWORD}@"), "webhook_url": f"{site.url}{hook}?token=ssw"}
+    created = api.http.put("/cameras/yard", json=camera | {"alert_on": ["Juggling Fire"]})
+    assert (created.status_code, created.json()["url"]) == (201, url)
+    with connect(f"{api.ws_url}/cameras/yard/live") as first, connect(f"{other.ws_url}/cameras/yard/live") as second:
+        for socket in (first, second):
+            messages(socket, lambda message: message.get("action") == "juggling fire")
+        readers = [c for c in rtsp.family()[0].net_connections() if c.raddr and c.status == "ESTABLISHED"]
+        ours = {c.laddr for worker in service.workers for each in worker.family() for c in each.net_connections()}
+        assert sum(connection.raddr in ours for connection in readers) == 1
+    (start,) = wait_for(lambda: events(other, camera="yard", label="juggling fire"))
+    assert state(other, "yard")["active"] == ["juggling fire"] and state(other, "yard")["state"] == "online"
+    assert other.http.get(start["snapshot_url"]).content[:2] == b"\xff\xd8"
+    assert json.loads(wait_for(lambda: site.received(hook))[0][1])["data"]["id"] == start["id"]
+    assert not events(api, camera="yard", until=start["time"][:4] + "-01-01T00:00:00") + events(api, label="tai chi")
+    example = api.http.post("/models/from-event/examples", json={"event": start["id"], "label": "none"})
+    assert example.status_code == 201 and api.http.delete("/models/from-event").status_code == 204
+    assert "ssw" not in service.logs() + api.http.get("/cameras").text + api.http.get("/events").text
+    assert other.http.delete("/cameras/yard").status_code == 204
+    wait_for(lambda: [event for event in events(api, camera="yard") if event.get("closes") == start["id"]])
+
+
+def test_each_kind_of_failure_is_named(server, rtsp, fire):
+    url, login = rtsp.publish("secure/door", fire), {"username": "viewer", "password": rtsp.PASSWORD}
+    cameras = {
+        "password": {"url": url, "username": "viewer", "password": "hunter2"},
+        "path": {"url": f"{url}-typo", **login},
+        "unreachable": {"url": f"rtsp://127.0.0.1:{rtsp.tls_port}/door", **login},
+    }
+    for name, camera in cameras.items():
+        server.http.put(f"/cameras/{name}", json=camera)
+        assert name in wait_for(lambda name=name: state(server, name)["detail"])
+        assert [event["phase"] for event in events(server, camera=name)] == ["offline"]
+        server.http.delete(f"/cameras/{name}")
+    assert "hunter2" not in server.log.read_text()
+    assert "never say" in server.http.put("/cameras/a", json={"url": url, "alert_on": ["falling"]}).text
+
+
+def test_zones_are_scored_apart_and_a_frozen_picture_keeps_its_event(server, rtsp, fire, tmp_path):
+    graph = "trim=duration=5,tpad=stop_mode=clone:stop_duration=40,scale=960:720,pad=1920:720:960:0"
+    video = ffmpeg("-i", fire, "-vf", graph, "-r", 5, *CODECS["h264"], *CAMERA, "-g", 5, tmp_path / "half.mp4")
+    zones = {"left": "0,0,0.5,1", "right": [0.5, 0, 1, 1]}
+    server.http.put("/cameras/zoned", json={"url": rtsp.publish("open/zoned", video), "zones": zones})
+    with connect(f"{server.ws_url}/cameras/zoned/live") as socket:
+        heard = messages(socket, lambda message: message.get("end_s", 0) > 13)
+    raised = [(m["phase"], m["zone"], m["label"]) for m in heard if m["type"] == "event"]
+    assert raised == [("start", "right", "juggling fire")]
+    assert state(server, "zoned")["zone_predictions"]["left"]["action"] is None
+    assert "substream" in state(server, "zoned")["advice"]
+    server.http.delete("/cameras/zoned")
+
+
+def test_a_still_picture_is_neither_encoded_nor_scored_again(vtn):
+    calls = []
+    scorer = replace(vtn.scorer(), score=lambda window: calls.append("score") or vtn.score(window))
+    window = SlidingWindow(lambda frames: calls.append("encode") or vtn.encoder()(frames), scorer, 4)
+    for number in range(50):
+        window.push(Frame(number, np.zeros((224, 224, 3), np.uint8)), moved=False)
+        window.scores()
+    assert (calls.count("encode"), calls.count("score")) == (1, 5)
+
+
+def test_outages_are_events_and_reach_home_assistant(vtn, fire, tmp_path):
+    need_program("mosquitto")
+    with (
+        RtspServer(tmp_path) as source,
+        mosquitto(tmp_path) as broker,
+        Actiond(tmp_path, allow_hosts="127.0.0.1", mqtt_url=f"mqtt://127.0.0.1:{broker.port}") as server,
+    ):
+
+        def retained(topic):
+            return asyncio.run(read_retained(broker.port, topic))
+
+        server.http.put("/cameras/gate", json={"url": source.publish("open/a", fire), "alert_on": ["juggling fire"]})
+        config = json.loads(wait_for(lambda: retained("homeassistant/binary_sensor/actiond/+/config")))
+        wait_for(lambda: retained(config["state_topic"]) == "ON")
+        assert [retained(each["topic"]) for each in config["availability"]] == ["online", "online"]
+        broker.kill()
+        source.signal(signal.SIGSTOP)
+        wait_for(lambda: state(server, "gate")["state"] == "offline", 10)
+        assert len(list((server.data_dir / "outbox/mqtt").iterdir())) == 2
+        broker.start()
+        wait_for(
+            lambda: retained("actiond/gate/availability") == "offline" and retained(config["state_topic"]) == "OFF"
+        )
+        wait_for(lambda: not list((server.data_dir / "outbox/mqtt").iterdir()))
+        source.signal(signal.SIGCONT)
+        wait_for(lambda: state(server, "gate")["prediction"], 15)
+        assert [event["phase"] for event in events(server)][::-1][:4] == ["start", "end", "offline", "online"]
+        server.kill()
+        wait_for(lambda: retained("actiond/status") == "offline")
+        server.start()
+        wait_for(lambda: state(server, "gate")["state"] == "online")
+        server.http.delete("/cameras/gate")
+        wait_for(lambda: not retained("homeassistant/binary_sensor/actiond/+/config"))
+
+
+async def read_retained(port, topic):
+    async with aiomqtt.Client("127.0.0.1", port) as client:
+        await client.subscribe(topic)
+        with suppress(TimeoutError):
+            return (await asyncio.wait_for(anext(client.messages), 0.3)).payload.decode()
+
+
+def test_a_killed_workers_cameras_move_and_leave_no_event_open(vtn, rtsp, fire, tmp_path):
+    need_program("redis-server")
+    with deploy("redis", tmp_path, allow_hosts="127.0.0.1") as service:
+        service.api.http.put(
+            "/cameras/a", json={"url": rtsp.publish("open/moved", fire), "alert_on": ["juggling fire"]}
+        )
+        start = wait_for(lambda: events(service.api))[-1]
+        next(worker for worker in service.workers if "Camera a" in worker.log.read_text()).kill()
+        wait_for(lambda: [event for event in events(service.api) if event.get("closes") == start["id"]])
+        wait_for(lambda: sum(event["phase"] == "start" for event in events(service.api)) == 2)
