@@ -50,7 +50,7 @@ function correctionForm(event) {
   return form;
 }
 
-/** A camera's taught model learns at once. A built-in one cannot, so examples gather in a model named for the camera. */
+/** A camera's taught model learns at once. A built-in one cannot, so examples go to one named for the camera. */
 async function correct(event, label, notice) {
   notice.wait("Adding the example…");
   const watching = await get(`/models/${(await get(`/cameras/${event.camera}`)).model}`);
@@ -62,6 +62,8 @@ async function correct(event, label, notice) {
     await call("POST", `/models/${name}/fit`);
   }
   const link = h("a", { href: `#teach?model=${name}` }, name);
-  const next = watching.taught ? ", which is fitted again." : ". Fit that, then choose it in the camera's settings.";
+  const next = watching.taught
+    ? ", which is fitted again."
+    : ". Teach that model your actions too, then choose it in the camera's settings.";
   notice.done(`Added as “${label}” to `, link, next);
 }

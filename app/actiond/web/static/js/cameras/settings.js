@@ -23,18 +23,14 @@ export function editCamera(camera, onSaved) {
     fields.alert_on.value = camera.alert_on?.join(", ") ?? "";
     fields.sensitivity.value = camera.sensitivity;
   }
+  const before = camera && { ...options(), model: camera.model, labels: parseLabels(fields.labels.value) };
+  editing = { camera, before, onSaved };
   dialog.showModal();
-  notice.attempt(async () => {
-    await picker.refresh(camera?.model);
-    editing = { camera, onSaved, before: camera && { ...options(), model: camera.model } };
-  }, saveButton);
+  notice.attempt(() => picker.refresh(camera?.model), saveButton);
 }
 
-onSubmit(form, () => editing && notice.attempt(save, saveButton));
-dialog.addEventListener("close", () => {
-  editing = null;
-  form.reset(); // the password must not linger
-});
+onSubmit(form, () => notice.attempt(save, saveButton));
+dialog.addEventListener("close", () => form.reset()); // the password must not linger
 
 function options() {
   return { ...picker.options, alert_on: parseLabels(fields.alert_on.value) };
@@ -42,6 +38,7 @@ function options() {
 
 async function save() {
   const { camera, before, onSaved } = editing;
+  await picker.refresh();
   await (camera ? change(camera.name, before) : add(fields.name.value));
   dialog.close();
   onSaved();

@@ -6,7 +6,7 @@ import { $, fill, h, onSubmit, reveal } from "../shared/dom.js";
 import { onFiles } from "../shared/files.js";
 import { duration } from "../shared/format.js";
 import { ModelPicker } from "../shared/models.js";
-import { Notice } from "../shared/notice.js";
+import { Notice, warningBox } from "../shared/notice.js";
 import { sleep } from "../shared/time.js";
 import * as player from "./player.js";
 import { hideTimeline, showTimeline } from "./timeline.js";
@@ -55,14 +55,19 @@ async function start() {
   resultCard.hidden = true;
   cancel.hidden = false;
   reveal($("#classify-output"));
-  await notice.attempt(async () => showResult(await finished(await submit(url, run.signal), run.signal)));
+  await notice.attempt(async () => {
+    const job = await submit(file, url, run.signal);
+    showResult(await finished(job, run.signal));
+  });
   if (running === run) cancel.hidden = true;
 }
 
-function submit(url, signal) {
+async function submit(file, url, signal) {
   notice.wait(file ? "Uploading…" : "Sending…");
+  await picker.refresh();
   const body = { ...picker.options, timeline: true, url: file ? undefined : url };
-  return call("POST", "/jobs", { body, file, signal, onProgress: file && ((sent) => notice.wait("Uploading…", sent)) });
+  const onProgress = file && ((sent) => notice.wait("Uploading…", sent));
+  return call("POST", "/jobs", { body, file, signal, onProgress });
 }
 
 async function finished(job, signal) {
@@ -85,7 +90,7 @@ function showResult({ id, result }) {
   const { video, timing_ms: ms } = result;
   const speed = result.cached ? "from the cache" : `took ${duration((ms.decode + ms.model) / 1000)}`;
   const facts = [result.model, duration(video.duration_s), `${video.width}×${video.height}`, video.codec, speed];
-  const stem = file ? file.name.replace(/\.\w+$/, "") : "video";
+  const stem = result.source.split("/").at(-1).replace(/\.\w+$/, "") || "video";
   const downloads = Object.entries(DOWNLOADS).map(([format, name]) =>
     h("a", { href: urlOf(`/jobs/${id}/result`, { format }), download: `${stem}.${format}` }, name),
   );
@@ -94,7 +99,7 @@ function showResult({ id, result }) {
   fill(
     resultCard,
     answerParts(result),
-    result.warnings.map((warning) => h("p", { className: "notice warning" }, warning)),
+    warningBox(result.warnings),
     h(
       "div",
       { className: "row spread hint" },

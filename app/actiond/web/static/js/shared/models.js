@@ -18,6 +18,7 @@ export class ModelPicker {
   #models = [];
   #fields;
   #hint;
+  #wanted;
 
   /** Fills the `.picker` in `form`. */
   constructor(form) {
@@ -28,12 +29,14 @@ export class ModelPicker {
     this.#fields.model.addEventListener("change", () => this.#describe());
   }
 
-  /** List the models again, and select `wanted`. A taught model has no sampling until its first fit. */
+  /** List the models again, and select `wanted`. Call it before reading `options`, which depend on the list. */
   async refresh(wanted) {
-    this.#models = (await getAll("/models")).filter((model) => model.sampling);
+    this.#wanted = wanted ?? this.#wanted; // for whichever of two calls is answered first
+    this.#models = (await getAll("/models")).filter((model) => model.sampling); // an unfitted one has none
     this.#models.sort((a, b) => (b.name === DEFAULT_MODEL) - (a.name === DEFAULT_MODEL) || a.taught - b.taught);
     const choices = this.#models.map(({ name, taught }) => [name, taught ? `${name} (taught)` : name]);
-    setOptions(this.#fields.model, choices, wanted ?? undefined);
+    setOptions(this.#fields.model, choices, this.#wanted);
+    this.#wanted = undefined;
     this.#describe();
   }
 
@@ -45,7 +48,7 @@ export class ModelPicker {
   get options() {
     const { model, labels, sensitivity } = this.#fields;
     return {
-      model: model.value || DEFAULT_MODEL,
+      model: model.value,
       labels: this.model?.reads_text ? parseLabels(labels.value) : null,
       sensitivity: sensitivity.valueAsNumber,
     };

@@ -2,6 +2,11 @@
 
 import { fill, h } from "./dom.js";
 
+/** One box for all of an answer's warnings, if it has any. */
+export function warningBox(warnings) {
+  return warnings.length > 0 && h("p", { className: "notice warning" }, warnings.join("\n"));
+}
+
 export class Notice {
   constructor(element = h("p", { className: "notice", role: "status" })) {
     this.element = element;

@@ -2,13 +2,14 @@
 
 import { h, styled } from "../shared/dom.js";
 import { percent } from "../shared/format.js";
+import { warningBox } from "../shared/notice.js";
 
 export function reportParts({ accuracy, confusion, recall, warnings }) {
   const measured = accuracy !== null;
   return [
     h("h2", {}, measured ? `${percent(accuracy)} right on held-out examples` : "Fitted, on too little to measure"),
     measured && h("div", { className: "scrolls", tabIndex: 0 }, confusionMatrix(confusion, recall)),
-    warnings.map((warning) => h("p", { className: "notice warning" }, warning)),
+    warningBox(warnings),
   ];
 }
 
