@@ -16,8 +16,10 @@ from benchmarks.data import KINETICS_NAMES, clips
 from benchmarks.harness import load_model
 
 ALERTS = ["fighting", "falling down", "climbing a fence", "running", "waving", "smoking", "driving a forklift"]
-OPERATING_POINTS = {"own": ("calm", 0.95), "named": ("labels that don't apply", 0.91)}
-"""At the default sensitivity, this share of that group of training clips is left unnamed."""
+CALM_NULL = 0.95
+"""At the default sensitivity, the built-in labels leave this share of calm training clips unnamed."""
+ABSENT_NULL, LIST_SIZES = 0.91, (1, 3, 10, 30)
+"""And a list of labels that don't apply leaves this share of clips unnamed, whatever its size."""
 
 
 def logistic(groups):
@@ -45,12 +47,13 @@ def main():
             return list(pool.map(lambda clip: summarise(VideoFile(clip.path, View(224)).refine(4, True)), some))
 
     def judge(summary, labels):
-        logits = model.logits(summary, model.read(labels))
-        return labels[logits.argmax()], model.evidence(summary, logits)
+        texts = model.read(labels)
+        logits = model.logits(summary, texts)
+        return labels[logits.argmax()], model.evidence(summary, texts, logits)
 
-    def others(pool, excluded):
+    def others(pool, excluded, size=3):
         pool = [label for label in pool if label not in excluded]
-        return list(random.choice(pool, min(random.choice([1, 2, 3, 3, 6, 20]), len(pool)), replace=False))
+        return list(random.choice(pool, size, replace=False))
 
     actions = list({(c.label, c.group): c for c in clips("ucf18", "train") + clips("jhmdb", "train")}.values())
     seen = list(zip(actions, watch(actions), strict=True))
@@ -67,7 +70,7 @@ def main():
     for clip, summary in seen:
         names = KINETICS_NAMES.get(clip.label, [])
         wrong = others(kinetics, names)
-        absent.append(judge(summary, wrong)[1])
+        absent += [judge(summary, others(kinetics, names, size))[1] for size in LIST_SIZES]
         truths = [(true_text, clip.label)] + ([(true_name, judge(summary, names)[0])] if names else [])
         for rows, truth in truths:
             best, row = judge(summary, [truth, *wrong[1:]])
@@ -75,14 +78,17 @@ def main():
     named = {
         "true Kinetics name": (true_name, 1, 0.4),
         "true free text": (true_text, 1, 0.6),
-        "labels that don't apply": (absent, 0, 0.5),
+        "three labels that don't apply": (absent[1 :: len(LIST_SIZES)], 0, 0.5),
         "calm": ([judge(s, others(pool, ()))[1] for s in calm for pool in (ALERTS, kinetics)], 0, 0.4),
         "blank": ([judge(s, others(pool, ()))[1] for s in blank * 5 for pool in (ALERTS, kinetics)], 0, 0.4),
     }
     for kind, groups in {"own": own, "named": named}.items():
         weights = logistic([(np.array(rows), *rest) for rows, *rest in groups.values()])
-        group, share = OPERATING_POINTS[kind]
-        weights[-1] -= np.quantile(np.array(groups[group][0]) @ weights, share)
+        if kind == "own":
+            weights[-1] -= np.quantile(np.array(groups["calm"][0]) @ weights, CALM_NULL)
+        else:  # the last two weights are for the log of the list's size, and the intercept
+            limits = np.quantile((np.array(absent) @ weights).reshape(-1, len(LIST_SIZES)), ABSENT_NULL, axis=0)
+            weights[-2:] -= np.polyfit(np.log(LIST_SIZES), limits, 1)
         print(kind, "=", weights.round(3).tolist())
         for name, (rows, _, _) in groups.items():
             margins = np.array(rows) @ weights

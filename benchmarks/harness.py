@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import hashlib
+import json
 import os
 import re
 import signal
@@ -172,9 +173,15 @@ def mosquitto(folder):
 
 
 def s3_server(folder):
-    """SeaweedFS with one bucket. `env` reaches it."""
+    """SeaweedFS with one bucket. `client_env` reaches it."""
     port = free_port()
     (folder / "s3").mkdir()
+    actions, keys = ["Admin", "Read", "Write", "List"], {"accessKey": "actiond", "secretKey": "test-only"}
+    identities = [
+        {"name": "anonymous", "actions": actions},
+        {"name": "actiond", "actions": actions, "credentials": [keys]},
+    ]
+    (folder / "s3.json").write_text(json.dumps({"identities": identities}))
     ports = [f"-{part}.port{grpc}={free_port()}" for part in ("master", "volume", "filer") for grpc in ("", ".grpc")]
     command = ["weed", "server", f"-dir={folder / 's3'}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", *ports, "-s3"]
     command += [
@@ -183,10 +190,12 @@ def s3_server(folder):
         "-s3.port.iceberg=0",
         "-master.volumeSizeLimitMB=64",
     ]
+    command += [f"-s3.config={folder / 's3.json'}", "-volume.preStopSeconds=0", "-volume.max=100"]
     server = Process(command, folder / "s3.log", port=port)
     endpoint = f"http://127.0.0.1:{port}"
+    server.stop = server.kill  # it takes half a minute to stop politely
     wait_for(lambda: httpx.put(f"{endpoint}/actiond").status_code in (200, 409), 60, "a bucket")
-    server.client_env = {"AWS_ENDPOINT": endpoint, "AWS_SKIP_SIGNATURE": "true", "AWS_REGION": "us-east-1"}
+    server.client_env = {"AWS_ENDPOINT": endpoint, "AWS_ACCESS_KEY_ID": "actiond", "AWS_SECRET_ACCESS_KEY": "test-only"}
     return server
 
 

@@ -1,5 +1,6 @@
 """Labels as people type them."""
 
+import re
 import unicodedata
 
 MAX_LENGTH = 200
@@ -38,3 +39,13 @@ def is_readable(label: str) -> bool:
     """Whether an English text encoder could make anything of `label`: it has letters, and all are plain Latin."""
     letters = [character for character in label if character.isalpha()]
     return bool(letters) and all(character.isascii() for character in letters)
+
+
+def gerund(label: str) -> str:
+    """`kick ball` as `kicking ball`, which is how actions are usually captioned; unchanged if it has an -ing word."""
+    if re.search(r"\w{3}ing\b", label):
+        return label
+    verb, space, rest = label.partition(" ")
+    if re.fullmatch("[^aeiou]*[aeiou][^aeiouwxy]", verb):
+        verb += verb[-1]
+    return f"{re.sub('(?<!e)e$', '', verb)}ing{space}{rest}"

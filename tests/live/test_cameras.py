@@ -1,5 +1,6 @@
 import asyncio
 import json
+import re
 import signal
 from contextlib import suppress
 from dataclasses import replace
@@ -33,7 +34,7 @@ def state(api, name):
 def test_a_camera_raises_stores_and_delivers_events(service, rtsp, fire, site):
     api, other, hook = service.api, service.other_api, f"/camera-{service.api.port}"
     url, site.pages[hook] = rtsp.publish("secure/yard", fire), b""
-    camera = {"url": url.replace("//", f"//viewer:{rtsp.PASSWORD}@"), "webhook_url": f"{site.url}{hook}?token=ssw"}
+    camera = {"url": url.replace("//", f"//viewer:{rtsp.PASSWORD}@"), "webhook_url": f"{site.url}{hook}?token=rd%235"}
     created = api.http.put("/cameras/yard", json=camera | {"alert_on": ["Juggling Fire"]})
     assert (created.status_code, created.json()["url"]) == (201, url)
     with connect(f"{api.ws_url}/cameras/yard/live") as first, connect(f"{other.ws_url}/cameras/yard/live") as second:
@@ -49,7 +50,7 @@ def test_a_camera_raises_stores_and_delivers_events(service, rtsp, fire, site):
     assert not events(api, camera="yard", until=start["time"][:4] + "-01-01T00:00:00") + events(api, label="tai chi")
     example = api.http.post("/models/from-event/examples", json={"event": start["id"], "label": "none"})
     assert example.status_code == 201 and api.http.delete("/models/from-event").status_code == 204
-    assert "ssw" not in service.logs() + api.http.get("/cameras").text + api.http.get("/events").text
+    assert not re.search("rd(#|%23)5", service.logs() + api.http.get("/cameras").text + api.http.get("/events").text)
     assert other.http.delete("/cameras/yard").status_code == 204
     wait_for(lambda: [event for event in events(api, camera="yard") if event.get("closes") == start["id"]])
 

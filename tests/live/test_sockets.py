@@ -1,4 +1,5 @@
 import json
+import re
 import time
 
 import pytest
@@ -71,7 +72,7 @@ def test_a_camera_url_with_an_awkward_password(server, rtsp, known, tmp_path, co
     body = {"url": url.replace("//", f"//viewer:{rtsp.PASSWORD}@"), "duration_s": 1}
     results = [server.http.post("/classify", json=body).json() for _ in range(2)]
     assert [(each["action"], each["cached"], each["source"]) for each in results] == [("juggling fire", False, url)] * 2
-    assert "ssw" not in server.log.read_text() + server.http.get("/metrics").text
+    assert not re.search("rd(#|%23)5", server.log.read_text() + server.http.get("/metrics").text)
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,8 @@ from actiond.video.frames import VideoInfo
 from actiond.video.process import Child
 from actiond.video.stream import SILENCE_S, LoginError, Metronome, Plan, Sample, watch_rtsp
 
+HANDSHAKE_S = 8
+
 Feed = AsyncGenerator[Sample | str, None]
 Arrivals = AsyncIterator[tuple[float, bytes]]
 """What a client pushed, each with the time at which it reached the API."""
@@ -27,10 +29,11 @@ async def camera_feed(guard: Guard, link: Link, plan: Plan) -> AsyncGenerator[Sa
         async with relay_to(guard, address, verify_tls=link.verify_tls) as relay:
             child = await Child.start(watch_rtsp, plan, relay.url)
             try:
+                yield await child.receive(patience_s=HANDSHAKE_S)
                 while True:
-                    yield await child.receive(patience_s=SILENCE_S + 1.5)
+                    yield await child.receive(patience_s=SILENCE_S)
             except CrashError:
-                raise SourceError("The camera sends no video that can be decoded.") from None
+                raise SourceError("The camera sends no video: it is silent, or its stream cannot be decoded.") from None
             except SourceError as error:
                 if relay.location:
                     address = redirected(address, relay.location, RTSP)

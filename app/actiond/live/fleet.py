@@ -6,6 +6,7 @@ import math
 import random
 import time
 from collections import deque
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -22,7 +23,7 @@ from actiond.live.session import Message, Session
 from actiond.live.zones import Rules
 from actiond.recognition.workers import Priority
 from actiond.services import Services
-from actiond.video.frames import Frame
+from actiond.video.frames import Frame, VideoInfo, View
 
 SNAPSHOT_EVERY_S = 10
 MODEL_CHECK_S = 5
@@ -178,7 +179,7 @@ class Post:
     async def _keep_up(self) -> None:
         session = self._session
         if session and session.video:
-            self.status.video, self.status.advice = session.video, _advice(session)
+            self.status.video, self.status.advice = session.video, _advice(session.video, session.plan.views)
             metrics.CAMERA_DROPS.labels(self._name).inc(session.drops)
             session.drops = 0
             if session.snapshot and time.monotonic() - self._snapshot_at > SNAPSHOT_EVERY_S:
@@ -188,12 +189,12 @@ class Post:
         await self._services.cameras.report(self._name, self.status)
 
 
-def _advice(session: Session) -> str | None:
+def _advice(video: VideoInfo, views: Sequence[View]) -> str | None:
     """Decoding costs in proportion to pixels, and the model sees only a few of them."""
-    needed = max(
-        math.ceil(1.6 * view.size / min(view.region[2] - view.region[0], view.region[3] - view.region[1]))
-        for view in session.plan.views
-    )
-    if session.video and min(session.video.width, session.video.height) >= 2 * needed:
-        return f"A substream about {round(needed, -1)} pixels high would do, and take far less CPU to decode."
-    return None
+    scale = 0.0
+    for view in views:
+        x0, y0, x1, y1 = view.region
+        scale = max(scale, 1.6 * view.size / min((x1 - x0) * video.width, (y1 - y0) * video.height))
+    if scale > 0.5:
+        return None
+    return f"A substream about {round(scale * video.height, -1):.0f} pixels high would do, at far less cost in CPU."

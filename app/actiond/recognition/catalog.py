@@ -59,7 +59,8 @@ class Catalog:
     async def load(self, card: Card) -> Model:
         """The model, fetched and built first if need be. Callers that ask together share the work."""
         task = self._loaded.get(card.digest)
-        if task is None or (task.done() and (task.cancelled() or task.exception())):
+        # A model may open more of its files later, so one whose folder was deleted is built again.
+        if task is None or (task.done() and (task.cancelled() or task.exception() or not self.is_installed(card))):
             task = self._loaded[card.digest] = asyncio.create_task(self._load(card))
         return await asyncio.shield(task)
 

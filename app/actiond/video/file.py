@@ -29,6 +29,8 @@ MAX_DURATION_S = 48 * 3600
 MAX_PACKETS = MAX_DURATION_S * 120
 HELD_BYTES, HELD_PACKETS = 32 << 20, 4096
 """A span within both keeps its packets in memory; a longer one is read from disk again."""
+PIXELS_PER_FRAME = 24 * 1920 * 1080
+"""How much decoding a sampled frame is worth while the window can still be refined."""
 DEBLOCK_BELOW_PIXELS = 1280 * 720
 """From this size on, the blockiness that the loop filter removes is lost in scaling down anyway."""
 
@@ -84,8 +86,14 @@ class VideoFile:
         If these take most of the decoding anyway, those that would `then` fill it further are kept on the way.
         """
         picks = self._index.spread(self._span, count, have=self._taken, cheap=cheap)
-        self._taken += picks
         times_s = self._index.times_s
+        if cheap and then and self._taken:  # if this step leaves the model unsure, the next fills the gaps
+            budget = count * PIXELS_PER_FRAME / max(self._stream.width * self._stream.height, 1)
+            nearer = zip(self._index.shallower(picks, budget), picks, strict=True)
+            picks = list(
+                {new if times_s[new] >= self._span[0] and new not in self._taken else old for new, old in nearer}
+            )
+        self._taken += picks
         needed = [pick for pick in picks if times_s[pick] not in self._ahead]
         later = self._index.spread(self._span, then, have=self._taken, cheap=cheap) if then else []
         if self._index.cost(needed + later) > 1.3 * self._index.cost(needed):

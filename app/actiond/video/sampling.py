@@ -50,6 +50,11 @@ class PacketIndex:
             picks.append(int(self.shown[max(bounds[0] - 1, 0)]))
         return picks
 
+    def shallower(self, picks: Sequence[int], budget: float) -> list[int]:
+        """`picks` drawn towards their keyframes, by at most half, until they take `budget` packets to decode."""
+        share = min(max(budget / max(self.cost(picks), 1), 0.5), 1)
+        return [int(self.entry[pick] + round((pick - self.entry[pick]) * share)) for pick in picks]
+
     def cost(self, picks: Sequence[int]) -> int:
         """How many packets must be decoded to show `picks`."""
         last = {int(self.entry[pick]): pick for pick in sorted(picks)}

@@ -20,6 +20,7 @@ from actiond.video.process import Parent
 from actiond.video.reel import to_jpeg
 
 SILENCE_S = 5
+"""A source that sends nothing for this long is lost. The parent judges that, and kills the decoder."""
 MAX_LATE_S = 1.0
 """A decoder this far behind its source skips to the next keyframe."""
 SNAPSHOT_SIDE = 360
@@ -73,7 +74,7 @@ class Metronome:
 
 
 def watch_rtsp(parent: Parent, plan: Plan, url: str) -> None:
-    options = {"rtsp_transport": "tcp", "allowed_media_types": "video", "timeout": str(SILENCE_S * 1_000_000)}
+    options = {"rtsp_transport": "tcp", "allowed_media_types": "video"}
     options |= {"protocol_whitelist": "tcp", "probesize": "32", "analyzeduration": "1", "fpsprobesize": "0"}
     try:
         with av.open(
@@ -193,4 +194,4 @@ def _explain(error: av.FFmpegError) -> ActiondError:
         return LoginError("Wrong user name or password: the camera refused the login.")
     if isinstance(error, av.HTTPNotFoundError | av.HTTPBadRequestError):
         return SourceError("Wrong path: the camera has no stream there. Its manual gives the RTSP path.")
-    return SourceError("The camera sends no video: it went silent, hung up, or does not speak RTSP on this port.")
+    return SourceError("The camera sends no video: it hung up, or does not speak RTSP on this port.")

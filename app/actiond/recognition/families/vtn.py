@@ -14,7 +14,7 @@ from tokenizers import Tokenizer
 
 from actiond.arrays import Floats, sigmoid, softmax, unit
 from actiond.errors import InvalidError
-from actiond.labels import is_readable, same_key
+from actiond.labels import gerund, is_readable, same_key
 from actiond.recognition.model import Encoder, Model, Part, Recipe, Scorer, Scores, Window
 from actiond.recognition.motion import MEASURES, Motion
 from actiond.recognition.sessions import open_session
@@ -161,8 +161,9 @@ class Vtn(Model):
         new = [key for key in map(same_key, labels) if key not in self._own]
         vectors = {}
         if new:
-            phrased = self._text_tower.encode([template.format(key) for key in new for template in PHRASINGS])
-            vectors = dict(zip(new, phrased.reshape(len(new), len(PHRASINGS), -1).mean(axis=1), strict=True))
+            texts = [template.format(form) for key in new for form in (key, gerund(key)) for template in PHRASINGS]
+            phrased = self._text_tower.encode(texts).reshape(len(new), 2 * len(PHRASINGS), -1)
+            vectors = dict(zip(new, phrased.mean(axis=1), strict=True))
         return np.stack([self._own[key] if key in self._own else vectors[key] for key in map(same_key, labels)])
 
     def summarise(self, window: Window) -> Summary:
@@ -179,10 +180,11 @@ class Vtn(Model):
         logits[best] = adapted
         return np.asarray(logits)
 
-    def evidence(self, summary: Summary, logits: Floats) -> Floats:
-        """What presence is judged by: the best logit, beside those of the known actions and of empty scenes."""
+    def evidence(self, summary: Summary, texts: Floats, logits: Floats) -> Floats:
+        """What presence is judged by: the best logit, adapted and not, beside those of the known actions and of empty scenes."""
         known, empty = (LOGIT_SCALE * each @ summary.video for each in (self._directions, self._empty_directions))
-        return np.array([logits.max(), known.mean(), known.max(), empty.max(), np.log(len(logits)), 1])
+        rough = LOGIT_SCALE * unit(texts[logits.argmax()]) @ summary.video
+        return np.array([logits.max(), rough, known.mean(), known.max(), empty.max(), np.log(len(logits)), 1])
 
     def _encode(self, frames: Sequence[Frame]) -> list[Features]:
         tokens = self._frames.run(None, {"pictures": np.stack([frame.picture for frame in frames])})[0]
@@ -195,7 +197,7 @@ class Vtn(Model):
         summary = self.summarise(window)
         logits = self.logits(summary, texts)
         probabilities = softmax(logits)
-        presence = float(sigmoid(self.evidence(summary, logits) @ self.card.calibration[kind]))
+        presence = float(sigmoid(self.evidence(summary, texts, logits) @ self.card.calibration[kind]))
         certainty = min(float(probabilities.max()), 0.5 + 2 * abs(presence - 0.5))
         if kind == "named":  # a softmax over a few labels is always sure, so ask the known actions too
             certainty = min(certainty, float(softmax(LOGIT_SCALE * self._directions @ summary.video).max()))
