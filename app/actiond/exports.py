@@ -25,10 +25,10 @@ def to_csv(result: Result, *, header: bool = True) -> str:
 
 
 def _segments(result: Result) -> list[Segment]:
-    """Without a timeline, the one answer covers the whole video."""
+    """Without a timeline, the one answer covers all that was looked at."""
     if result.segments is not None or result.action is None:
         return result.segments or []
-    return [Segment(start_s=0, end_s=result.video.duration_s, label=result.action, score=result.predictions[0].score)]
+    return [Segment(start_s=result.start_s, end_s=result.end_s, label=result.action, score=result.predictions[0].score)]
 
 
 def _clock(seconds: float) -> str:

@@ -85,6 +85,9 @@ class Result(Answer):
     segments: list[Segment] | None = left_out_if_none()
     tags: list[Tag] | None = left_out_if_none()
     video: VideoInfo
+    start_s: float
+    end_s: float
+    """The part of the video that the answer is about."""
     frames: int
     """How many frames the answer rests on."""
     warnings: list[str]

@@ -26,10 +26,10 @@ class Services:
         self.guard = Guard(settings.allow_hosts)
         self.catalog = Catalog(settings, self.store)
         self.uploads = Uploads(settings, self.store, self.broker)
-        self.webhooks = Webhooks(settings, self.store, self.guard)
+        self.webhooks = Webhooks(settings, self.store, self.broker, self.guard)
         self.ledger = Ledger(settings, self.store, self.broker, self.uploads, self.webhooks)
         self.cameras = Cameras(self.store, self.broker)
-        self.events = Events(settings, self.store, self.webhooks)
+        self.events = Events(settings, self.store, self.broker, self.webhooks)
         self.examples = Examples(self.store)
 
     @asynccontextmanager

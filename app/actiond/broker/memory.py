@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
+from weakref import WeakValueDictionary
 
 from cachetools import TLRUCache
 
@@ -24,7 +25,7 @@ class MemoryBroker(Broker):
         self._queues: dict[str, dict[str, None]] = {}
         self._pipes: dict[str, deque[bytes]] = {}
         self._inboxes: dict[str, list[Inbox]] = {}
-        self._arrivals: dict[str, asyncio.Event] = {}
+        self._arrivals: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
 
     async def get_many(self, keys: Sequence[str]) -> list[bytes | None]:
         return [item[0] if (item := self._values.get(key)) else None for key in keys]
@@ -35,7 +36,6 @@ class MemoryBroker(Broker):
     async def delete(self, key: str) -> None:
         self._values.pop(key, None)
         self._pipes.pop(key, None)
-        self._arrivals.pop(key, None)
 
     async def claim(self, key: str, owner: str, ttl_s: float) -> bool:
         if await self.get(key) not in (None, owner.encode()):

@@ -3,16 +3,19 @@
 import asyncio
 import logging
 import signal
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import Annotated
 
 import typer
 import uvicorn
+from filelock import FileLock, Timeout
 
 from actiond import logs
 from actiond.api.access import check_listening
 from actiond.api.app import create_app
 from actiond.cli.common import command, read_settings
-from actiond.errors import InvalidError
+from actiond.errors import ConflictError, InvalidError
 from actiond.services import Services
 from actiond.settings import Settings
 from actiond.worker import working
@@ -34,7 +37,8 @@ async def serve(
     settings = read_settings(workers=workers)
     if not settings.workers and not settings.redis_url:
         raise InvalidError("With no workers here, ACTIOND_REDIS_URL must name the Redis that the workers use.")
-    await _listen(settings, host, port, api=True)
+    with nullcontext() if settings.redis_url else _sole_server(settings.data_dir):
+        await _listen(settings, host, port, api=True)
 
 
 @command
@@ -58,6 +62,17 @@ async def worker(
     async with services.serving(), working(services):
         await stop.wait()
     return None
+
+
+def _sole_server(data_dir: Path) -> AbstractContextManager[object]:
+    """Two embedded servers on one folder would both run every job and camera."""
+    data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        return FileLock(data_dir / "server.lock").acquire(blocking=False)
+    except Timeout:
+        raise ConflictError(
+            f"Another actiond is serving {data_dir}. Give this one its own ACTIOND_DATA_DIR, or share a Redis."
+        ) from None
 
 
 async def _listen(settings: Settings, host: str, port: int, *, api: bool) -> None:

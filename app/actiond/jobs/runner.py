@@ -1,6 +1,7 @@
 """Carry out an order on this machine. Requests, jobs and the command line all come through here."""
 
 import asyncio
+import tempfile
 from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import replace
@@ -10,6 +11,7 @@ from actiond import metrics
 from actiond.errors import InvalidError, SourceError
 from actiond.jobs import cache
 from actiond.jobs.orders import ClassifyOrder, ExampleOrder, Input
+from actiond.jobs.uploads import Uploads
 from actiond.live.feeds import camera_feed
 from actiond.network.http import download
 from actiond.network.links import RTSP, Link
@@ -41,8 +43,11 @@ class Runner:
     async def alone(cls, settings: Settings) -> AsyncIterator["Runner"]:
         """A runner that shares the store with any server, but not its broker."""
         services = Services(settings.model_copy(update={"redis_url": None}))
-        async with Engine.start(settings, services.catalog) as engine:
-            yield cls(services, engine)
+        with tempfile.TemporaryDirectory() as scratch:  # a server would take downloads in its folder for orphans
+            private = settings.model_copy(update={"data_dir": Path(scratch)})
+            services.uploads = Uploads(private, services.store, services.broker)
+            async with Engine.start(settings, services.catalog) as engine:
+                yield cls(services, engine)
 
     async def prepare(self, options: Options, priority: Priority) -> tuple[Model, Scorer]:
         await self.teacher.current(await self.engine.catalog.card(options.model))

@@ -13,15 +13,16 @@ from pydantic import BaseModel
 from standardwebhooks import Webhook
 
 from actiond import metrics
+from actiond.broker import Broker
 from actiond.concurrency import map_limited
 from actiond.errors import ActiondError
 from actiond.network.guard import Guard
 from actiond.network.http import request
 from actiond.network.links import HTTP, Address
+from actiond.outbox import Outbox
 from actiond.settings import Settings
 from actiond.store import Store
 
-OUTBOX = "outbox/webhooks"
 TIMEOUT_S = 10
 MAX_PAUSE_S = 3600
 GIVE_UP_AFTER_S = 24 * 3600
@@ -39,8 +40,9 @@ class Delivery(BaseModel):
 
 
 class Webhooks:
-    def __init__(self, settings: Settings, store: Store, guard: Guard) -> None:
+    def __init__(self, settings: Settings, store: Store, broker: Broker, guard: Guard) -> None:
         self._settings, self._store, self._guard = settings, store, guard
+        self._outbox = Outbox("webhooks", store, broker)
 
     async def check(self, url: str | None) -> None:
         if url is not None:
@@ -61,20 +63,19 @@ class Webhooks:
         return (await self._store.get("webhook-secret") or b"").decode().strip()
 
     async def deliver_due(self) -> None:
-        """Try everything that is due: receivers side by side, and each one's messages oldest first."""
+        """Try everything that is due: receivers side by side, and each one's messages oldest first. Then wait."""
         by_receiver: dict[str, list[tuple[str, Delivery]]] = {}
-        for name in await self._store.names(OUTBOX):
-            if int(name.partition("-")[0]) <= time.time() and (
-                delivery := await self._store.read(f"{OUTBOX}/{name}", Delivery)
-            ):
-                by_receiver.setdefault(delivery.url, []).append((f"{OUTBOX}/{name}", delivery))
+        for name in await self._outbox.names():
+            if int(name.partition("-")[0]) <= time.time() and (delivery := await self._outbox.read(name, Delivery)):
+                by_receiver.setdefault(delivery.url, []).append((name, delivery))
         if by_receiver:
             signer = signer_for(await self.secret())
             await map_limited(lambda waiting: self._deliver(signer, waiting), by_receiver.values(), limit=16)
+        await self._outbox.nudged(4)
 
     async def _deliver(self, signer: Webhook, waiting: list[tuple[str, Delivery]]) -> None:
         reachable = True  # once a receiver proves unreachable, its other messages wait without a timeout each
-        for key, delivery in waiting:
+        for name, delivery in waiting:
             status = await self._post(signer, delivery) if reachable else None
             reachable = status is not None
             if status is not None and status < 300:
@@ -86,7 +87,7 @@ class Webhooks:
                 outcome, delivery.attempts = "failed", delivery.attempts + 1
                 await self._file(delivery, due_at=time.time() + min(2**delivery.attempts, MAX_PAUSE_S))
             metrics.WEBHOOKS.labels(outcome).inc()
-            await self._store.delete(key)
+            await self._outbox.remove(name)
 
     async def _post(self, signer: Webhook, delivery: Delivery) -> int | None:
         now, address = datetime.now(UTC), Address.parse(delivery.url, HTTP)
@@ -109,7 +110,7 @@ class Webhooks:
         return status
 
     async def _file(self, delivery: Delivery, *, due_at: float) -> None:
-        await self._store.put(f"{OUTBOX}/{int(due_at):012}-{delivery.id}.json", delivery)
+        await self._outbox.put(f"{int(due_at):012}-{delivery.id}.json", delivery)
 
 
 def signer_for(secret: str) -> Webhook:

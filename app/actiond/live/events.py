@@ -15,10 +15,12 @@ from typing import Literal
 from pydantic import BaseModel, Field
 from ulid import ULID
 
+from actiond.broker import Broker
 from actiond.errors import InvalidError, NotFoundError
 from actiond.jobs.webhooks import Webhooks
 from actiond.labels import same_key
 from actiond.live.messages import LiveEvent
+from actiond.outbox import Outbox
 from actiond.pages import Paging
 from actiond.recognition.recording import Recording
 from actiond.results import left_out_if_none
@@ -26,8 +28,6 @@ from actiond.settings import Settings
 from actiond.store import Store, dated, is_id
 from actiond.video import reel
 from actiond.video.frames import Frame, VideoInfo, View
-
-MQTT_OUTBOX = "outbox/mqtt"
 
 
 class Event(LiveEvent):
@@ -55,8 +55,9 @@ class EventFilter(Paging):
 
 
 class Events:
-    def __init__(self, settings: Settings, store: Store, webhooks: Webhooks) -> None:
+    def __init__(self, settings: Settings, store: Store, broker: Broker, webhooks: Webhooks) -> None:
         self._settings, self._store, self._webhooks = settings, store, webhooks
+        self.mqtt_outbox = Outbox("mqtt", store, broker)
 
     async def record(
         self, event: Event, webhook_url: str | None, snapshot: bytes | None = None, frames: Sequence[Frame] = ()
@@ -73,7 +74,7 @@ class Events:
         if webhook_url:
             await self._webhooks.send(event.id, webhook_url, f"camera.{event.phase}", event)
         if self._settings.mqtt_url:
-            await self._store.put(f"{MQTT_OUTBOX}/{event.id}.json", stored)
+            await self.mqtt_outbox.put(f"{event.id}.json", stored)
         await self._store.put(dated("events", f"{event.id}.{event.camera}.json"), stored)
         if event.closes:
             await self._store.delete(f"open/{event.camera}/{event.closes}.json")
@@ -121,7 +122,9 @@ class Events:
         for folder in ("events", "snapshots", "reels"):
             async for name in self._store.newest_first(folder, before=cutoff):
                 await self._store.delete(dated(folder, name))
-        await self._store.delete(*(f"{MQTT_OUTBOX}/{n}" for n in await self._store.names(MQTT_OUTBOX) if n < cutoff))
+        for name in await self.mqtt_outbox.names():
+            if name < cutoff:
+                await self.mqtt_outbox.remove(name)
 
     async def _attachment(self, folder: str, id: str, suffix: str) -> bytes:
         if is_id(id) and (data := await self._store.get(dated(folder, f"{id}.{suffix}"))):

@@ -1,7 +1,7 @@
 """Cameras and their events on MQTT, with Home Assistant discovery. One worker holds the connection."""
 
-import asyncio
 import hashlib
+import itertools
 import json
 import re
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from actiond.concurrency import race
 from actiond.errors import UnavailableError
 from actiond.labels import same_key
 from actiond.live.cameras import CameraSettings, CameraStatus
-from actiond.live.events import MQTT_OUTBOX, StoredEvent
+from actiond.live.events import StoredEvent
 from actiond.network.http import tls_context
 from actiond.network.links import Address
 from actiond.services import Services
@@ -61,8 +61,8 @@ class Bridge:
             raise UnavailableError(f"The MQTT broker at {address.authority} cannot be used: {error}") from None
 
     async def _publish(self, client: aiomqtt.Client, retained: dict[str, str]) -> None:
-        store = self._services.store
-        while True:
+        outbox = self._services.events.mqtt_outbox
+        for round_ in itertools.count():
             wanted = await self._topics()
             for topic, payload in (dict.fromkeys(retained, "") | wanted).items():
                 if retained.get(topic) != payload:
@@ -70,11 +70,11 @@ class Bridge:
                     retained[topic] = payload
                 if not payload:
                     del retained[topic]
-            for name in await store.names(MQTT_OUTBOX):
-                if stored := await store.read(f"{MQTT_OUTBOX}/{name}", StoredEvent):
-                    await client.publish(f"actiond/{stored.event.camera}/events", stored.event.model_dump_json(), qos=1)
-                    await store.delete(f"{MQTT_OUTBOX}/{name}")
-            await asyncio.sleep(0.5)
+            if await outbox.nudged(0.5) or round_ % 20 == 0:
+                for name in await outbox.names():
+                    if stored := await outbox.read(name, StoredEvent):
+                        await client.publish(f"actiond/{stored.event.camera}/events", stored.event.model_dump_json(), 1)
+                        await outbox.remove(name)
 
     async def _topics(self) -> dict[str, str]:
         """Every retained topic as it should be now."""

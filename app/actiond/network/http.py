@@ -37,7 +37,9 @@ async def download(guard: Guard, address: Address, *, verify_tls: bool = True) -
                 address = redirected(address, response.headers["location"], HTTP)
             elif response.status_code == 401 and len(address.logins) > 1:
                 address = replace(address, logins=address.logins[1:])
-            elif response.is_success and "content-encoding" not in response.headers:
+            elif response.headers.get("content-type", "").startswith("multipart/x-mixed-replace"):
+                raise SourceError(f"{address} is a stream that never ends. Give the camera's RTSP URL instead.")
+            elif response.is_success and response.headers.get("content-encoding", "identity") == "identity":
                 yield response
                 return
             else:

@@ -75,6 +75,8 @@ class Engine:
             segments=segments,
             tags=None if segments is None else tags_of(segments),
             video=video,
+            start_s=round(footage.span[0], 3),
+            end_s=round(footage.span[1], 3),
             frames=analysis.frames,
             warnings=warnings,
             timing_ms=Timing(**{stage: round(seconds * 1000) for stage, seconds in analysis.seconds.items()}),

@@ -3,6 +3,7 @@
 import importlib
 import multiprocessing
 import shutil
+import threading
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from actiond.recognition.model import Recipe
 from actiond.settings import Settings
+from actiond.video.process import exit_with_parent
 from actiond.weights.cards import Card
 
 
@@ -29,15 +31,19 @@ def folder_of(card: Card, settings: Settings) -> Path:
 
 def install(card: Card, weights: Path | None, settings: Settings) -> Path:
     folder = folder_of(card, settings)
-    if folder.exists():
-        return folder
-    settings.cache_dir.mkdir(parents=True, exist_ok=True)
-    with FileLock(settings.cache_dir / f"{card.name}.lock"):
-        if not folder.exists():
-            # Building takes several times the memory of serving; a process of its own gives all of it back.
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-                process.submit(_build, card, weights, settings.weights_dir, folder).result()
+    if not folder.exists():
+        # Building takes several times the memory of serving; a process of its own gives all of it back.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            process.submit(_build_once, card, weights, settings.weights_dir, folder).result()
     return folder
+
+
+def _build_once(card: Card, weights: Path | None, weights_dir: Path | None, folder: Path) -> None:
+    threading.Thread(target=exit_with_parent, daemon=True).start()
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_name(f"{card.name}.lock")):
+        if not folder.exists():
+            _build(card, weights, weights_dir, folder)
 
 
 def _build(card: Card, weights: Path | None, weights_dir: Path | None, folder: Path) -> None:

@@ -8,6 +8,7 @@ import math
 from array import array
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
@@ -33,6 +34,15 @@ PIXELS_PER_FRAME = 24 * 1920 * 1080
 """How much decoding a sampled frame is worth while the window can still be refined."""
 DEBLOCK_BELOW_PIXELS = 1280 * 720
 """From this size on, the blockiness that the loop filter removes is lost in scaling down anyway."""
+
+
+@dataclass
+class _Run:
+    """Packets that are decoded in one go."""
+
+    first: int
+    last: int
+    picks: list[int]
 
 
 class VideoFile:
@@ -107,7 +117,7 @@ class VideoFile:
 
     def plan(self, spans: Sequence[Span], count: int, cheap: bool, memory: int) -> None:
         """Queue `count` frames from each span for `take`, each framed by the `memory` frames around it."""
-        picks = {pick for span in spans for pick in self._index.spread(span, count, cheap=cheap)}
+        picks = {pick for span in spans for pick in self._index.spread(span, count, cheap=cheap, pulse=self._pulse)}
         self._queue = self._follow(sorted(picks), memory)
 
     def take(self, count: int) -> list[Frame]:
@@ -217,18 +227,18 @@ class VideoFile:
 
     def _decode(self, picks: list[int], entries: list[int]) -> Iterator[tuple[float, VideoFrame]]:
         """Decode each run of packets that leads from a keyframe to one or more picks."""
-        runs: list[tuple[int, list[int]]] = []
+        runs: list[_Run] = []
         for entry, pick in sorted([*zip(entries, picks, strict=True), *((n, n) for n in self._reconfiguring)]):
-            if runs and entry <= max(runs[-1][1]):
-                runs[-1][1].append(pick)
-            else:
-                runs.append((entry, [pick]))
+            if not runs or entry > runs[-1].last:
+                runs.append(_Run(entry, pick, []))
+            runs[-1].last = max(runs[-1].last, pick)
+            runs[-1].picks.append(pick)
         packets, wanted = self._packets(), set(picks)
-        for entry, members in runs:
-            due_s = deque(sorted(self._index.times_s[[n for n in members if n in wanted]].tolist()))
+        for run in runs:
+            due_s = deque(sorted(self._index.times_s[[n for n in run.picks if n in wanted]].tolist()))
             spare = None
-            for frame in self._run(packets, entry, max(members), wanted):
-                number = frame.pts if frame.pts is not None and 0 <= frame.pts <= max(members) else entry
+            for frame in self._run(packets, run.first, run.last, wanted):
+                number = frame.pts if frame.pts is not None and 0 <= frame.pts <= run.last else run.first
                 time_s = float(self._index.times_s[number])
                 if frame.is_corrupt:
                     self._damaged_s.add(int(time_s))

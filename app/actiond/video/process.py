@@ -92,7 +92,7 @@ def _run(connection: Connection, niceness: int, target: Callable[..., None], *ar
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the parent decides
     os.nice(niceness)
     cv2.setNumThreads(0)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    threading.Thread(target=exit_with_parent, daemon=True).start()
     try:
         target(Parent(connection), *args)
     except ActiondError as error:
@@ -101,7 +101,7 @@ def _run(connection: Connection, niceness: int, target: Callable[..., None], *ar
         pass
 
 
-def _exit_with_parent() -> None:
+def exit_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)

@@ -1,6 +1,6 @@
 """Choose frames that are spread in time and cheap to decode."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +25,15 @@ class PacketIndex:
         """The packets that give a picture, in the order that they are shown."""
         self._shown_s = self.times_s[self.shown]
 
-    def spread(self, span: Span, count: int, *, have: Sequence[int] = (), cheap: bool = True) -> list[int]:
+    def spread(
+        self,
+        span: Span,
+        count: int,
+        *,
+        have: Sequence[int] = (),
+        cheap: bool = True,
+        pulse: Callable[[], None] = lambda: None,
+    ) -> list[int]:
         """Cut `span` into `count` slots and pick a packet for each slot that `have` leaves empty.
 
         The pick is the slot's middle frame or, when `cheap`, the one that takes least decoding.
@@ -36,6 +44,7 @@ class PacketIndex:
         had_s = self.times_s[list(have)]
         picks: list[int] = []
         for start_s, low, high in zip(edges, bounds, bounds[1:], strict=False):
+            pulse()
             packets, times_s = self.shown[low:high], self._shown_s[low:high]
             if low == high or ((times_s[0] <= had_s) & (had_s <= times_s[-1])).any():
                 continue
