@@ -44,6 +44,11 @@ def test_lists_as_people_save_them(folder, text):
     assert summary(folder, listing(folder, text)) == EXPECTED
 
 
+def test_a_time_range_may_be_given_by_its_end(folder):
+    (clip,) = read_dataset(listing(folder, "File;Label;Start;End\nwave/a.mp4;wave;1,5;4"))
+    assert (clip.start_s, clip.duration_s) == (1.5, 2.5)
+
+
 def test_labels_that_differ_in_case_are_one(folder):
     assert {clip.label for clip in read_dataset(listing(folder, "wave/a.mp4,Wave\nsit_down/B.MOV,wave"))} == {"Wave"}
 
@@ -58,6 +63,7 @@ def test_labels_that_differ_in_case_are_one(folder):
         ("path,label,start_s\nwave/a.mp4,wave,1:30", "number of seconds"),
         ("path,label\n".encode("utf-16"), "UTF-8"),
         ("path,label\n", "no clips"),
+        ("path;label;start_s\nwave/a.mp4;wave;1,200", "thousands or decimals"),
     ],
 )
 def test_what_is_unclear_is_named(folder, text, cause):

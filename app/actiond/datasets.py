@@ -22,6 +22,7 @@ VIDEO_SUFFIX = re.compile(
 )
 COLUMNS = ("path", "label", "split", "group", "start_s", "duration_s", "region")
 SYNONYMS = {"file": "path", "filename": "path", "video": "path", "class": "label", "action": "label"}
+SYNONYMS |= {"start": "start_s", "duration": "duration_s", "end": "end_s"}
 SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 SPLITS |= dict.fromkeys(["val", "valid", "validation", "dev"], "val")
 
@@ -123,13 +124,17 @@ def _clip(fields: dict[str, str], finder: "_Finder") -> Clip:
     split = fields.get("split", "").lower()
     if split and split not in SPLITS:
         raise ValueError(f"the split is {split!r}; write train, val or test, or name the columns in a first row")
+    start_s, end_s = _seconds(fields, "start_s") or 0, _seconds(fields, "end_s")
+    duration_s = _seconds(fields, "duration_s") if end_s is None else end_s - start_s
+    if duration_s is not None and duration_s <= 0:
+        raise ValueError("the clip ends before it starts; leave the cell empty for the rest of the video")
     return Clip(
         finder.find(fields["path"]),
         tidy(fields["label"]),
         SPLITS.get(split, ""),
         tidy(fields.get("group", "")).casefold(),
-        _seconds(fields, "start_s") or 0,
-        _seconds(fields, "duration_s"),
+        start_s,
+        duration_s,
         parse_region(fields["region"]) if fields.get("region") else WHOLE,
     )
 
@@ -137,6 +142,8 @@ def _clip(fields: dict[str, str], finder: "_Finder") -> Clip:
 def _seconds(fields: dict[str, str], name: str) -> float | None:
     if not (text := fields.get(name)):
         return None
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+        raise ValueError(f"{name} is {text!r}, whose comma may mark thousands or decimals; write it without one")
     try:
         seconds = float(text.replace(",", "."))
     except ValueError:

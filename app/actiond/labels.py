@@ -5,13 +5,15 @@ import unicodedata
 
 MAX_LENGTH = 200
 MAX_LABELS = 1000
+JOINERS = "\u200c\u200d"
+"""Invisible, but part of the spelling in some scripts and emoji."""
 BACKGROUND = "none"
 """The label of examples in which nothing of interest happens."""
 
 
 def tidy(text: str) -> str:
     """One spelling for text that looks the same: composed, single-spaced, and without invisible characters."""
-    visible = (c for c in " ".join(text.split()) if unicodedata.category(c) not in ("Cc", "Cf", "Cs"))
+    visible = (c for c in " ".join(text.split()) if unicodedata.category(c) not in ("Cc", "Cf", "Cs") or c in JOINERS)
     return unicodedata.normalize("NFC", "".join(visible)).strip()
 
 
@@ -25,7 +27,7 @@ def check_label(text: str) -> str:
 
 def same_key(label: str) -> str:
     """Equal for labels that differ only in letter case, or in `_` for a space."""
-    return tidy(label.replace("_", " ")).casefold()
+    return unicodedata.normalize("NFKC", tidy(label.replace("_", " "))).casefold()
 
 
 def distinct(labels: list[str]) -> list[str]:
