@@ -52,9 +52,8 @@ async def _ask(engine: Engine, card: Card, clips: Sequence[Clip], names: list[st
     options = ClassifyOptions(model=card.name, labels=names if card.reads_text else None, top_k=MAX_LABELS)
 
     async def answer(clip: Clip) -> Floats:
-        excerpt = clip.start_s, clip.duration_s, clip.region
-        update = dict(zip(("start_s", "duration_s", "region"), excerpt, strict=True))
-        result = await engine.classify(clip.path, options.model_copy(update=update))
+        excerpt = {"start_s": clip.start_s, "duration_s": clip.duration_s, "region": clip.region}
+        result = await engine.classify(clip.path, options.model_copy(update=excerpt))
         scores = {prediction.label: prediction.score for prediction in result.predictions}
         row = np.array([scores.get(name, 0) for name in names]) + 1e-5  # results are rounded, and 0 has no logarithm
         return np.asarray(row / row.sum())

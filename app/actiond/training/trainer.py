@@ -116,7 +116,7 @@ class Trainer:
     def predict(self, examples: Examples) -> Tensor:
         """The network's output for each example, in evaluation mode."""
         self.network.eval()
-        batches = torch.arange(len(examples)).split(self._schedule.batch_size)
+        batches = torch.split(torch.arange(len(examples)), self._schedule.batch_size)
         return torch.cat([self._forward(examples.inputs(batch.tolist(), None)).cpu() for batch in batches])
 
     def accuracy(self, examples: Examples) -> float:
@@ -210,4 +210,4 @@ def _has_bfloat16(device: torch.device) -> bool:
     """Emulated bfloat16 is many times slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
+    return bool(torch.cpu._is_avx512_bf16_supported())

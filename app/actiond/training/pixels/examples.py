@@ -31,7 +31,7 @@ class Views:
         return load_file(served[len(served) // 2])
 
     def _drawn(self, clip: int, random: np.random.Generator) -> dict[str, Tensor]:
-        view = load_file(self._files[clip][random.integers(len(self._files[clip]))])
+        view = load_file(self._files[clip][int(random.integers(len(self._files[clip])))])
         if (spare := len(view["maps"]) - self._run) <= 0:
             return view
         start = random.integers(spare + 1)

@@ -9,7 +9,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from onnxruntime import InferenceSession
 from safetensors.numpy import save_file
 
 from actiond.arrays import Floats
@@ -22,7 +21,6 @@ from actiond.training.pixels.presets import Regime
 from actiond.video.file import VideoFile
 from actiond.video.frames import Frame
 from actiond.video.sampling import cover
-from actiond.weights.graph import Graph
 from actiond.weights.resnet.design import Design
 from actiond.weights.resnet.encoder import frame_encoder, range_finder
 from actiond.weights.resnet.imagenet import Weights
@@ -58,7 +56,7 @@ def measure_ranges(clips: Sequence[Clip], design: Design, regime: Regime, imagen
     """The range of each frozen tensor, as the mean of some frames' own: a rare peak is better clipped than served."""
     if not design.frozen_units:
         return {}
-    session, measured = _session(range_finder(design, imagenet)), []
+    session, measured = open_session(range_finder(design, imagenet).serialise()), []
     for clip in clips[:: max(len(clips) // CALIBRATION_CLIPS, 1)]:
         pictures = FrameEncoder(design.pictures, None).pictures(next(read_views(clip, regime)))
         measured.append(session.run(None, {"pictures": pictures[None, len(pictures) // 2]}))
@@ -71,10 +69,10 @@ class FeatureCache:
 
     def __init__(self, root: Path, design: Design, regime: Regime, weights: Weights) -> None:
         self._design, self._regime = design, regime
-        graph = frame_encoder(design, weights) if design.frozen_units else None
-        self._session = _session(graph) if graph else None
+        graph = frame_encoder(design, weights).serialise() if design.frozen_units else b""
+        self._session = open_session(graph) if graph else None
         shown = regime.model_dump_json(include={"size", "frames", "window_s", "mirror"}) + design.pictures
-        self._folder = root / _digest(shown.encode() + (graph.serialise() if graph else b""))
+        self._folder = root / _digest(shown.encode() + graph)
         self._folder.mkdir(parents=True, exist_ok=True)
 
     def fill(self, clips: Sequence[Clip], *, workers: int, say: Callable[[str], None]) -> list[list[Path]]:
@@ -108,10 +106,6 @@ class FeatureCache:
         stretched = np.arange(self._regime.frames) * len(frames) // self._regime.frames
         inputs = {name: array[stretched] for name, array in scorer_inputs(features).items()}
         return {**inputs, "signs": picture_signs(np.stack([frame.thumbnail for frame in features]))}
-
-
-def _session(graph: Graph) -> InferenceSession:
-    return open_session(graph.serialise())
 
 
 def _digest(data: bytes) -> str:

@@ -73,12 +73,25 @@ class StackedLstm(Head):
 
     def add_layers(self, features: int, design: Design) -> int:
         self.lstm = nn.LSTM(features, design.width, design.layers, batch_first=True)
+        for layer in range(design.layers):
+            self._start_as_running_sum(layer)
         return design.width
 
     def summarise(self, x: Tensor) -> Tensor:
         steps: Tensor = self.lstm(x)[0]
         ramp = torch.arange(1, x.shape[1] + 1, device=x.device)
         return steps if self.training else (ramp / ramp.sum()) @ steps
+
+    @torch.no_grad()
+    def _start_as_running_sum(self, layer: int) -> None:
+        """Open the gates and keep the cells in their linear range, so that few clips are needed to learn the rest."""
+        weight = self.lstm.get_parameter(f"weight_ih_l{layer}").zero_()
+        _, _, cell, _ = weight.chunk(4)
+        cell.normal_(0, (2 if layer else 0.04) / weight.shape[1] ** 0.5)
+        _, forget, _, output = self.lstm.get_parameter(f"bias_ih_l{layer}").chunk(4)
+        forget.fill_(3)
+        output.fill_(2)
+        self.lstm.get_parameter(f"weight_hh_l{layer}").mul_(0.1)
 
 
 class ConvPool(Head):

@@ -97,12 +97,11 @@ class Network(nn.Module):
     def standardise(self, batches: Iterable[tuple[Tensor, ...]]) -> None:
         """Set `centre` and `gain` from some clips, so that rare features count and each kind has its share."""
         clips = torch.cat([self.embed(*inputs).mean(1) for inputs in batches])
-        shares = torch.tensor((1.0, *MOTION_SHARES) if self.design.motion else (1.0,))
-        sizes = [self.design.units[-1].outputs] + [self.design.motion_features // len(MOTION_SHARES)] * (
-            len(shares) - 1
-        )
+        appearance, motion = clips.std(0, correction=0).tensor_split([self.design.units[-1].outputs])
+        spreads = [appearance, *motion.chunk(len(MOTION_SHARES))] if self.design.motion else [appearance]
+        shares = torch.tensor((1.0, *MOTION_SHARES)[: len(spreads)])
         gains = []
-        for spread, share in zip(clips.std(0, correction=0).split(sizes), shares / shares.sum(), strict=True):
+        for spread, share in zip(spreads, shares / shares.sum(), strict=True):
             gain = 1 / (spread + spread.mean() / 2 + 1e-3)
             gains.append(gain * (share * clips.shape[1]).sqrt() / (gain * spread).norm().clamp_min(1))
         self.centre.copy_(clips.mean(0))

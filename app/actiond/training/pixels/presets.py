@@ -41,24 +41,21 @@ class Regime(BaseModel):
         return Schedule(**shared, rate_factors=RATE_FACTORS, bfloat16=True, seed=seed)
 
 
-RATE_FACTORS = {"convs.": 0.02, ".taps": 1000.0, "blocks.": 0.2}
-"""ImageNet's kernels need only a nudge. Taps are among them, but are of the order of 1 and have far to go."""
+RATE_FACTORS = {"convs.": 0.02, ".taps": 1000.0, "blocks.": 0.2, "lstm.weight": 0.015, "lstm.bias": 0.3}
+"""What starts out useful learns more slowly than the classifier. Taps are among `convs`, but have far to go."""
 
-_C2D = {"frozen": "res5a", "motion": True, "run": 4, "epochs": 6, "batch_size": 16}
+_C2D = {"frozen": "res5a", "motion": True, "run": 4, "epochs": 5, "batch_size": 16, "learning_rate": 4e-4}
 _I3D = _C2D | {"inflation": "3x1x1", "tune": "time"}
 _BLOCKS = {"blocks_after": "res5a,res5b", "reduction": 16}
-_ON_RESNET34 = {"backbone": "resnet34", "motion": True}
+_FRAMES = {"backbone": "resnet34", "motion": True, "width": 256, "dropout": 0.7}
 PRESETS: dict[str, Mapping[str, Any]] = {
     "c2d": _C2D,
     "i3d": _I3D,
     "nl-i3d": _I3D | _BLOCKS | {"block": "non-local"},
     "gc-i3d": _I3D | _BLOCKS | {"block": "gc"},
-    "vtn-resnet34": _ON_RESNET34 | {"head": "attention"},
-    "cnn-lstm": _ON_RESNET34 | {"head": "lstm", "layers": 2, "width": 256},
-    **{
-        head: _ON_RESNET34 | {"head": head}
-        for head in ("conv-pool", "late-pool", "slow-pool", "local-pool", "time-conv")
-    },
+    "vtn-resnet34": _FRAMES | {"head": "attention", "width": 512, "epochs": 10, "learning_rate": 5e-4},
+    "cnn-lstm": _FRAMES | {"head": "lstm", "layers": 2, "epochs": 15, "learning_rate": 0.01},
+    **{head: _FRAMES | {"head": head} for head in ("conv-pool", "late-pool", "slow-pool", "local-pool", "time-conv")},
 }
 
 
@@ -70,10 +67,10 @@ def configure(request: Request) -> tuple[Design, Regime]:
     known = [*Design.model_fields, *Regime.model_fields]
     if unknown := [key for key in request.options if key not in known]:
         raise InvalidError(f"{request.architecture} has no setting {unknown[0]!r}. It has: {', '.join(known)}.")
-    settings = {**PRESETS[request.architecture], **request.options} | (
-        {"epochs": request.epochs} if request.epochs else {}
-    )
+    settings: dict[str, Any] = {**PRESETS[request.architecture], **request.options}
     settings |= {key: settings[key].replace(",", " ").split() for key in LISTS if key in settings}
+    if request.epochs:
+        settings["epochs"] = request.epochs
     try:
         design = Design(**{key: value for key, value in settings.items() if key in Design.model_fields})
         return design, Regime(**{key: value for key, value in settings.items() if key in Regime.model_fields})

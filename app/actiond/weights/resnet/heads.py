@@ -86,8 +86,8 @@ def _time_conv(layers: Layers, x: str, design: Design) -> str:
 
 
 def _local_maxima(graph: Graph, x: str) -> str:
-    nearest = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor", "axes": [2]}
-    x = graph.op("Resize", _channels_first(graph, x), "", "", [LOCAL_STEPS], **nearest)
+    nearest = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+    x = graph.op("Resize", _channels_first(graph, x), "", "", [LOCAL_STEPS], axes=[2], **nearest)
     return _frames_first(graph, graph.op("MaxPool", x, kernel_shape=[LOCAL_WINDOW], strides=[LOCAL_STRIDE]))
 
 

@@ -43,7 +43,8 @@ def picture_scale(design: Design) -> tuple[Floats, Floats]:
 
 def read_imagenet(path: Path, design: Design) -> dict[str, Floats]:
     """Every convolution's `convs.NAME.weight`, as `(outputs, inputs, 1, height, width)`, and its bias."""
-    published, weights = load_file(path), {}
+    published = load_file(path)
+    weights: dict[str, Floats] = {}
     for conv in (design.stem, *(conv for unit in design.units for conv in unit.all_convs)):
         kernel, norm = _timm_names(conv)
         weight, bias = fold_norm(published[f"{kernel}.weight"][:, :, None], published, norm)

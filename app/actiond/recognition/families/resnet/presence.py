@@ -17,10 +17,10 @@ STEEPNESS = 3
 """A sign at its floor gives a presence of one half; at twice its floor, eight ninths."""
 RAREST = 0.01
 """The share of training clips that may be as still, or as formless, as a floor is measured from."""
-SLACK = np.array([0.5, 0.5, 0.2])
+SLACK = np.array([0.25, 0.5, 0.2])
 """Floors lie this far below what was measured. A model is far surer of its training clips than of new ones."""
 LEAST_FLOOR = 1e-3
-TYPICAL_FLOORS: Floats = np.array([6, 0.1, 0.15], np.float32)
+TYPICAL_FLOORS: Floats = np.array([19, 0.17, 0.15], np.float32)
 """For an imported model, whose training clips are not at hand: about what everyday-37 gives."""
 
 
