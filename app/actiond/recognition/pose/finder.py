@@ -1,14 +1,12 @@
 """Find the poses in each picture of a stream, following known people and searching for new ones a tile at a time."""
 
-import math
-from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
 from actiond.arrays import Pixels
 from actiond.recognition.pose.blazepose import MAIN_JOINTS, BlazePose, Detection, Pose, Square
+from actiond.recognition.pose.panels import Panel, panels_of
 from actiond.recognition.pose.tracking import MOST_PEOPLE
 
 WEAK_DETECTION, GOOD_DETECTION = 0.2, 0.4
@@ -16,17 +14,14 @@ FAINT, FADING, CLEAR, UNMISTAKABLE = 0.35, 0.48, 0.62, 0.75
 """Steps of clarity: what it takes to be the only person, to stay beside others, to join them, and to overlap them."""
 PLAUSIBLE = 0.53
 """The clarity that it takes to be found by a guess or a weak detection."""
-GUESSES = ((1.3, 0.05), (0.7, 0.0), (2.2, 0.4))
-"""Where people tend to be framed, whole, far or close: a side and a drop below the centre, in the picture's heights."""
 SEARCH_EVERY = 3
-"""While someone is clearly in view, the detector runs on one frame in this many. Otherwise it runs on each."""
+"""A panel with someone clearly in it is searched on one frame in this many."""
+VACANT_EVERY, EAGER_FRAMES = 2, 6
+"""The same for an empty panel beside someone, once a stream's first frames are over. Otherwise it is every frame."""
 PATIENCE = 2
 """Frames for which a lost person is looked for where they last were."""
 MAX_DRIFT = 0.15
 """A pose is estimated again if its body is this far, in sides, from the square that it was estimated in."""
-TILE, CLOSE_TILE = 4 / 3, 2 / 3
-"""The sides of the detector's tiles, in short sides of the picture."""
-MOST_TILES_IN_A_ROW = 5
 
 
 @dataclass(frozen=True)
@@ -43,17 +38,16 @@ class PoseFinder:
         self._networks = networks
         self._people: list[_Person] = []
         self._shape: tuple[int, ...] = ()
-        self._frames = self._looks = 0
+        self._panels: list[Panel] = []
+        self._frames = 0
 
     def find(self, picture: Pixels) -> list[Pose]:
         """The people in the stream's next picture, the clearest first."""
         if picture.shape != self._shape:
-            self._people, self._shape, self._frames, self._looks = [], picture.shape, 0, 0
-        self._people = _select([self._follow(picture, person) for person in self._people])
-        for tile in self._tiles_due():
-            self._look(picture, tile)
-        if not self._clear_poses():
-            self._guess(picture)
+            self._people, self._shape, self._panels, self._frames = [], picture.shape, panels_of(*picture.shape[:2]), 0
+        self._people = self._select([self._follow(picture, person) for person in self._people])
+        for panel in self._panels:
+            self._search(picture, panel)
         self._frames += 1
         return [person.pose for person in self._people if not person.misses]
 
@@ -62,38 +56,39 @@ class PoseFinder:
             return _Person(pose, (2 * person.trust + pose.clarity) / 3)
         return _Person(person.pose, person.trust, misses=person.misses + 1)
 
-    def _tiles_due(self) -> Iterator[Square]:
-        """Every wide tile on the first frame; after that, wide and close tiles by turns."""
-        wide, close = _tiles(*self._shape[:2])
+    def _search(self, picture: Pixels, panel: Panel) -> None:
         if not self._frames:
-            yield from wide
+            for tile in panel.wide:
+                self._look(picture, tile)
         clear = len(self._clear_poses())
+        eager = not clear or self._frames < EAGER_FRAMES or self._frames % VACANT_EVERY == 0
         routine = self._frames % SEARCH_EVERY == SEARCH_EVERY - 1 and clear < MOST_PEOPLE
-        if routine or not clear or any(person.misses for person in self._people):
-            turn, tiles = self._looks // 2, wide if self._looks % 2 else close
-            self._looks += 1
-            yield tiles[turn % len(tiles)]
+        lost = any(person.misses and self._panel_of(person.pose.body) is panel for person in self._people)
+        if lost or (eager if self._is_vacant(panel) else routine):
+            self._look(picture, next(panel.tiles))
+        if eager and self._is_vacant(panel):  # the detector goes by faces; the landmark network can do without one
+            self._consider(picture, panel.guess(self._frames), min_clarity=PLAUSIBLE)
 
     def _clear_poses(self) -> list[Pose]:
         return [person.pose for person in self._people if person.trust >= CLEAR and not person.misses]
 
+    def _is_vacant(self, panel: Panel) -> bool:
+        return all(self._panel_of(pose.body) is not panel for pose in self._clear_poses())
+
+    def _panel_of(self, body: Square) -> Panel:
+        return min(self._panels, key=lambda panel: panel.distance(body))
+
     def _look(self, picture: Pixels, tile: Square) -> None:
         for rank, detection in enumerate(self._networks.detect(picture, tile, min_score=WEAK_DETECTION)[:MOST_PEOPLE]):
-            clear = self._clear_poses()
-            if detection.score >= GOOD_DETECTION and not any(_is_face_of(detection, pose) for pose in clear):
+            known = any(_is_face_of(detection, pose) for pose in self._clear_poses())
+            if detection.score >= GOOD_DETECTION and not known:
                 self._consider(picture, detection.body, min_clarity=FAINT)
-            elif not clear and not rank:
+            elif not rank and self._is_vacant(self._panel_of(detection.body)):
                 self._consider(picture, detection.body, min_clarity=PLAUSIBLE)
-
-    def _guess(self, picture: Pixels) -> None:
-        """The detector goes by faces. The landmark network can do without one, if it is pointed the right way."""
-        height, width = picture.shape[:2]
-        side, drop = GUESSES[self._frames % len(GUESSES)]
-        self._consider(picture, Square(complex(width / 2, height * (0.5 + drop)), side * height), min_clarity=PLAUSIBLE)
 
     def _consider(self, picture: Pixels, square: Square, *, min_clarity: float) -> None:
         if (pose := self._estimate(picture, square)) and pose.clarity >= min_clarity:
-            self._people = _select([*self._people, _Person(pose, pose.clarity, new=True)])
+            self._people = self._select([*self._people, _Person(pose, pose.clarity, new=True)])
 
     def _estimate(self, picture: Pixels, square: Square) -> Pose | None:
         pose = self._networks.estimate(picture, square)
@@ -102,16 +97,16 @@ class PoseFinder:
             pose = again if again and again.clarity > pose.clarity else pose
         return pose if pose and pose.clarity >= FAINT else None
 
-
-def _select(candidates: list[_Person]) -> list[_Person]:
-    """Keep the most trusted of each set of duplicates, and drop what is too faint to be another person."""
-    kept: list[_Person] = []
-    for person in sorted(candidates, key=lambda person: (person.misses, -person.trust)):
-        company = any(other.trust > person.trust and not other.misses for other in kept)
-        too_faint = company and person.trust < (CLEAR if person.new else FADING)
-        if person.misses <= PATIENCE and not too_faint and not any(_doubles(person, other) for other in kept):
-            kept.append(person)
-    return kept[:MOST_PEOPLE]
+    def _select(self, candidates: list[_Person]) -> list[_Person]:
+        """Keep the most trusted of each set of duplicates, and drop what is too faint to be another person."""
+        kept: list[_Person] = []
+        for person in sorted(candidates, key=lambda person: (person.misses, -person.trust)):
+            better = [other.pose.body for other in kept if other.trust > person.trust and not other.misses]
+            to_join = CLEAR if self._panel_of(person.pose.body) in map(self._panel_of, better) else PLAUSIBLE
+            too_faint = better and person.trust < (to_join if person.new else FADING)
+            if person.misses <= PATIENCE and not too_faint and not any(_doubles(person, other) for other in kept):
+                kept.append(person)
+        return kept[:MOST_PEOPLE]
 
 
 def _doubles(person: _Person, other: _Person) -> bool:
@@ -130,22 +125,3 @@ def _is_face_of(detection: Detection, pose: Pose) -> bool:
 
 def _drift(before: Square, after: Square) -> float:
     return (abs(after.centre - before.centre) + abs(after.across - before.across) / 2) / max(before.side, 1)
-
-
-@lru_cache(64)
-def _tiles(height: int, width: int) -> tuple[list[Square], list[Square]]:
-    """Squares that cover the picture, at two sizes. The detector needs faces of a few pixels in its 224."""
-    short = min(height, width)
-    return _cover(height, width, min(TILE * short, max(height, width))), _cover(height, width, CLOSE_TILE * short)
-
-
-def _cover(height: int, width: int, side: float) -> list[Square]:
-    """Overlapping squares, from the middle of the picture outwards."""
-
-    def centres(length: int) -> np.ndarray:
-        count = math.ceil((length - side) / (0.6 * side) - 1e-6) + 1
-        return np.linspace(side / 2, length - side / 2, count) if count > 1 else np.array([length / 2])
-
-    side = max(side, max(height, width) / MOST_TILES_IN_A_ROW)
-    squares = [Square(complex(x, y), side) for y in centres(height) for x in centres(width)]
-    return sorted(squares, key=lambda square: abs(square.centre - complex(width / 2, height * 0.4)))
