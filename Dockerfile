@@ -1,5 +1,5 @@
 # Any image with Python 3.11 or later and its venv module.
-ARG BASE=python:3.12-slim
+ARG BASE=python:3.11-slim
 
 FROM ${BASE} AS build
 RUN python3 -m venv /opt/actiond
