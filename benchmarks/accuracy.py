@@ -1,6 +1,5 @@
 """vtn's accuracy on files: the Kinetics clips by every path, off-centre action, timelines, and saying "nothing"."""
 
-import argparse
 import random
 import statistics
 import tempfile
@@ -10,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from actiond.weights.cards import shipped_cards
+from benchmarks import chosen
 from benchmarks.data import DATA, KINETICS_NAMES, WORK, clips, tuning_clips
 from benchmarks.harness import Actiond
 from benchmarks.media import CODECS, blank_videos, ffmpeg, join, shrink_to_side
@@ -116,13 +116,10 @@ def nothing(server):
 
 
 def main():
-    checks = {c.__name__: c for c in (default, all_frames, fp32, off_centre, timeline, nothing, timeline_tuning)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("checks", nargs="+", choices=checks)
-    names = parser.parse_args().checks
+    checks = chosen(__doc__, default, all_frames, fp32, off_centre, timeline, nothing, timeline_tuning)
     with tempfile.TemporaryDirectory() as scratch, Actiond(Path(scratch)).wait_ready() as server:
-        for name in names:
-            checks[name](server)
+        for check in checks:
+            check(server)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """Live streams against a real RTSP server: accuracy, delay, outages, many cameras, leaks and false events."""
 
-import argparse
 import asyncio
 import json
 import random
@@ -23,6 +22,7 @@ from actiond.concurrency import cancel
 from actiond.live.zones import Alerts, Rules, SlidingWindow
 from actiond.video.file import VideoFile
 from actiond.video.framing import Framer
+from benchmarks import chosen
 from benchmarks.accuracy import ROOM
 from benchmarks.data import WORK, clips
 from benchmarks.harness import RtspServer, deploy, load_model, wait_for
@@ -242,12 +242,10 @@ def churn(folder):
 
 
 def main():
-    checks = {c.__name__: c for c in (windows, false_events, delay, outages, moving, mostly_still, redis_load, churn)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("checks", nargs="+", choices=checks)
-    for name in parser.parse_args().checks:
+    checks = chosen(__doc__, windows, false_events, delay, outages, moving, mostly_still, redis_load, churn)
+    for check in checks:
         with tempfile.TemporaryDirectory() as scratch:
-            checks[name](Path(scratch))
+            check(Path(scratch))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """Start-up, the cache, long files, more workers, and teaching."""
 
-import argparse
 import os
 import shutil
 import statistics
@@ -12,6 +11,7 @@ import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from benchmarks import chosen
 from benchmarks.data import WORK, clips
 from benchmarks.harness import Actiond, environment, redis_server
 from benchmarks.media import CODECS, join, repeat
@@ -96,12 +96,10 @@ def teaching(folder):
 
 
 def main():
-    checks = {check.__name__: check for check in (start, long_files, workers, teaching)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("checks", nargs="+", choices=checks)
-    for name in parser.parse_args().checks:
+    checks = chosen(__doc__, start, long_files, workers, teaching)
+    for check in checks:
         with tempfile.TemporaryDirectory() as scratch:
-            checks[name](Path(scratch))
+            check(Path(scratch))
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ Every clip goes through the code that `actiond teach` and `actiond eval` use. It
 scratch model, and each experiment then fits on some of those examples and scores others.
 """
 
-import argparse
 import asyncio
 import random
 import statistics
@@ -20,6 +19,7 @@ from actiond.store import Store
 from actiond.teaching.examples import Examples
 from actiond.teaching.head import Head
 from actiond.weights.cards import SHIPPED, shipped_cards
+from benchmarks import chosen
 from benchmarks.data import EVERYDAY_ALIASES, WORK, clips, everyday_clips
 
 SETTINGS = Settings(data_dir=WORK / "teaching", store_url=None)
@@ -115,12 +115,10 @@ async def everyday(bench):
 
 
 async def main():
-    checks = {check.__name__: check for check in (names, few, whole, falls, everyday)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("checks", nargs="+", choices=checks)
+    checks = chosen(__doc__, names, few, whole, falls, everyday)
     async with Runner.alone(SETTINGS) as runner:
-        for name in parser.parse_args().checks:
-            await checks[name](Bench(runner))
+        for check in checks:
+            await check(Bench(runner))
 
 
 if __name__ == "__main__":
