@@ -12,30 +12,16 @@ from websockets.sync.client import connect
 from actiond.weights.cards import shipped_cards
 from benchmarks.data import WORK, clips
 from benchmarks.harness import Actiond
-from benchmarks.media import CODECS, ffmpeg, fit_into
+from benchmarks.media import CODECS, ffmpeg, join
 from tests.support import Site, messages
 
 FRESH = {"cache-control": "no-cache"}
 
 
 def inputs():
-    source = next(clip.path for clip in clips("kinetics400") if clip.label == "tai chi")
-    large = ffmpeg(
-        "-i",
-        source,
-        "-t",
-        10,
-        "-vf",
-        fit_into(1920, 1080, 30),
-        "-an",
-        *CODECS["h264"],
-        "-b:v",
-        "5M",
-        "-g",
-        60,
-        WORK / "large.mp4",
-    )
-    return [next(clip.path for clip in clips("ucf18", "test") if clip.label == "jumping jack"), large]
+    small = next(clip.path for clip in clips("ucf18", "test") if clip.label == "jumping jack")
+    encoding = (*CODECS["h264"], "-b:v", "5M", "-g", 60)
+    return [small, join([small], WORK / "1080p.mp4", seconds=10, size=(1920, 1080), fps=30, encoding=encoding)]
 
 
 def interfaces(server, site):

@@ -2,11 +2,14 @@
 
 from actiond.broker.base import Broker, Inbox
 from actiond.broker.memory import MemoryBroker
-from actiond.broker.redis import RedisBroker
 from actiond.settings import Settings
 
 __all__ = ["Broker", "Inbox", "connect"]
 
 
 def connect(settings: Settings) -> Broker:
-    return RedisBroker(settings.redis_url.get_secret_value()) if settings.redis_url else MemoryBroker()
+    if settings.redis_url is None:
+        return MemoryBroker()
+    from actiond.broker.redis import RedisBroker  # slow to import
+
+    return RedisBroker(settings.redis_url.get_secret_value())

@@ -99,17 +99,20 @@ class Analysis:
         count = steps[(len(steps) - 1) // 2][0] if self._cheap else self._sampling.frames
         ends_s = (span[1] for span in spans[:-1])
         end_s, window = next(ends_s), list[Encoded]()
+        scoring: list[asyncio.Future[Scores]] = []  # queued at once, to run beside the next windows' decoding
         async with aclosing(self._encoded(spans, count, memory=count)) as batches:
             async for batch in batches:
                 for frame in batch:
                     if window and (frame.time_s >= end_s or len(window) == count):
-                        average.add(await self._score(window))
+                        scoring.append(self._workers.run(self._priority, self._scorer.score, window))
                         window = []
                     while frame.time_s >= end_s:
                         end_s = next(ends_s, math.inf)
                     window.append(frame)
         if window:
-            average.add(await self._score(window))
+            scoring.append(self._workers.run(self._priority, self._scorer.score, window))
+        for scores in await self._timed("model", asyncio.gather(*scoring)):
+            average.add(scores)
 
     async def _timeline(self, average: Average) -> list[Segment]:
         span, pace = self._footage.span, self._sampling.timeline

@@ -18,6 +18,7 @@ from actiond.settings import Settings
 from actiond.store import Store
 from actiond.video.decoders import Decoders
 from actiond.video.frames import View
+from actiond.video.process import start_forkserver
 
 
 class Engine:
@@ -30,6 +31,7 @@ class Engine:
     @asynccontextmanager
     async def start(cls, settings: Settings, catalog: Catalog | None = None) -> AsyncIterator["Engine"]:
         engine = cls(settings, catalog or Catalog(settings, Store(settings)))
+        start_forkserver()
         try:
             yield engine
         finally:

@@ -34,7 +34,6 @@ DEFAULT_BASE = "vtn"
 MOST_WINDOWS = 6
 """Per example; a longer one is represented by this many, spread over it."""
 MAX_EXAMPLES = 3000
-MAX_WINDOW_S = 10
 MAX_FPS = 8
 
 
@@ -55,6 +54,7 @@ class Teacher:
     def __init__(self, engine: Engine, examples: Examples) -> None:
         self._engine, self._catalog, self._examples = engine, engine.catalog, examples
         self._refitting = asyncio.Lock()
+        self._blanks: dict[str, list[Floats]] = {}
 
     async def base_of(self, name: str, wanted: str | None) -> Card:
         """The model that `name` is taught on: its examples' if it has any, otherwise `wanted`."""
@@ -77,7 +77,7 @@ class Teacher:
         async with self._engine.open(source, sampling.view(order.region), order, Priority.REQUEST) as footage:
             if not footage.has_pictures:
                 raise InvalidError("An example must be video, since its frames are kept.")
-            spans = cover(footage.span, window_s=MAX_WINDOW_S, most=MOST_WINDOWS)
+            spans = cover(footage.span, window_s=sampling.window_s, most=MOST_WINDOWS)
             if len(spans) == 1:
                 frames = await footage.refine(sampling.frames, cheap=False)
             else:
@@ -135,7 +135,9 @@ class Teacher:
         described = await map_limited(
             lambda e: self._descriptions(name, e, base), examples, limit=self._engine.workers.count
         )
-        blanks = [await self._describe(base, frames) for frames in blank_windows(base.card.sampling.size)]
+        if (blanks := self._blanks.get(base.card.digest)) is None:
+            windows = blank_windows(base.card.sampling.size)
+            blanks = self._blanks[base.card.digest] = await asyncio.gather(*(self._describe(base, w) for w in windows))
         card, weights, report = await self._engine.workers.run(
             Priority.JOB, _fit, name, base, labels, examples, described, blanks
         )
@@ -208,7 +210,7 @@ def _fit(
 
 def _sampling(base: Sampling, lengths_s: list[float]) -> Sampling:
     """Watch through windows about as long as the examples were."""
-    span_s = float(np.clip(np.percentile(lengths_s, 75), 1, MAX_WINDOW_S))
+    span_s = float(np.clip(np.percentile(lengths_s, 75), 1, base.window_s))
     fps = int(np.clip(2 * round(base.frames / span_s / 2), 2, MAX_FPS))
     pace = Pace(fps=fps, frames=min(round(fps * span_s), base.frames))
     return base.model_copy(

@@ -9,6 +9,7 @@ import socket
 import threading
 import time
 from collections.abc import Callable
+from multiprocessing import forkserver
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any
@@ -21,6 +22,11 @@ _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(["actiond.video.decoders", "actiond.video.stream"])
 
 _PULSE = ...
+
+
+def start_forkserver() -> None:
+    """Have the process that children are forked from do its imports now, while the caller loads its model."""
+    forkserver.ensure_running()
 
 
 class Parent:

@@ -1,5 +1,7 @@
 """A head taught from examples, on another model's encoder. It has no graphs of its own, so nothing to build."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from actiond.recognition.model import Encoder, Model, Scores, Window
@@ -23,8 +25,14 @@ class Taught(Model):
         return self._base.keypoint_encoder()
 
     def score(self, window: Window) -> Scores:
+        scores, people = self._judge(window), self._base.each_person(window)
+        if people is None:
+            return scores
+        return replace(scores, people=[replace(person, scores=self._judge(own)) for person, own in people])
+
+    def _judge(self, window: Window) -> Scores:
         count = len(self.card.labels)
         description = self._base.describe(window)
         if description is None:
-            return Scores(np.full(count, 1 / count), 0, people=[])
+            return Scores(np.full(count, 1 / count), 0)
         return Scores(*self._head.judge(description, self._base.parts, count))

@@ -181,7 +181,7 @@ class Vtn(Model):
         return np.asarray(logits)
 
     def evidence(self, summary: Summary, texts: Floats, logits: Floats) -> Floats:
-        """What presence is judged by: the best logit, adapted and not, beside those of the known actions and of empty scenes."""
+        """What presence is judged by: the best logit, adapted and not, beside known actions' and empty scenes'."""
         known, empty = (LOGIT_SCALE * each @ summary.video for each in (self._directions, self._empty_directions))
         rough = LOGIT_SCALE * unit(texts[logits.argmax()]) @ summary.video
         return np.array([logits.max(), rough, known.mean(), known.max(), empty.max(), np.log(len(logits)), 1])
