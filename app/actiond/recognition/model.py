@@ -13,6 +13,9 @@ from actiond.errors import InvalidError
 from actiond.video.frames import WHOLE, Region, View
 from actiond.weights.cards import Card
 
+STILL_PRESENCE = 0.3
+"""The most that stillness alone may scale presence down to: too little to start an event, enough to keep one open."""
+
 
 @dataclass(frozen=True)
 class Encoded:

@@ -7,13 +7,11 @@ import numpy as np
 from safetensors.numpy import load, save
 
 from actiond.arrays import Floats, sigmoid, softmax, unit
-from actiond.recognition.model import Part
+from actiond.recognition.model import STILL_PRESENCE, Part
 
 WAVES = 512
 """Random cosines of the motion measures, whose products approximate a Gaussian kernel."""
 NAME_WEIGHT = 0.4
-STILL_PRESENCE = 0.3
-"""Stillness, where the examples moved, is too little to start an event and enough to keep one open."""
 
 
 def split(descriptions: Floats, parts: Sequence[Part]) -> list[tuple[Part, Floats]]:
