@@ -98,6 +98,7 @@ def test_an_interrupted_search_resumes_to_the_same_model(asking, skeleton_file):
         ({"joints": np.full((504, 17, 3), np.nan)}, "finite"),
         ({"joints": np.ones((504, 17, 5))}, "2 coordinates"),
         ({"joints": np.ones((504, 9, 2))}, "needs parents"),
+        ({"dimensions": 4}, "not 2 or 3"),
         ({"parents": [99] * 17}, "needs a parent from 0 to 16"),
     ],
 )

@@ -19,7 +19,7 @@ LEVEL_VISIBILITY = 0.2
 
 def augmented(motions: Sequence[Motion], layout: Layout, frames: int, random: np.random.Generator) -> Floats:
     """`(batch, frames, joints, dimensions + 1)`."""
-    joints: Floats = np.stack([motion.at(_moments(frames, random)) for motion in motions])
+    joints = np.stack([motion.at(_moments(frames, random)) for motion in motions])
     count = len(joints)
     flip = random.random(count) < 0.5
     joints[flip] = mirrored(joints[flip], layout)
@@ -28,7 +28,7 @@ def augmented(motions: Sequence[Motion], layout: Layout, frames: int, random: np
     level = random.random(count) < LEVEL_VISIBILITY
     visibility[level] = visibility[level] > random.uniform(0, 0.3, (level.sum(), 1, 1))
     visibility *= random.random((count, 1, len(layout.joints))) >= HIDE_JOINT
-    return joints
+    return np.asarray(joints)
 
 
 def _moments(frames: int, random: np.random.Generator) -> Floats:

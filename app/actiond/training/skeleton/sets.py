@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -75,14 +75,19 @@ def _parse(arrays: Mapping[str, np.ndarray]) -> tuple[Layout, list[Sample]]:
 
 
 def _layout(arrays: Mapping[str, np.ndarray], count: int) -> Layout:
-    if "parents" not in arrays:
-        if count not in LAYOUTS:
-            raise ValueError(f"no layout with {count} joints is built in, so it needs parents")
-        return LAYOUTS[count]
-    names = tuple(arrays.get("names", np.arange(count)).astype(str).tolist())
-    if len(set(names)) != count:
-        raise ValueError(f"names must give each of the {count} joints a name of its own")
-    return Layout(names, tuple(arrays["parents"].tolist()), 3 if arrays.get("dimensions") == 3 else 2)
+    if "parents" in arrays:
+        names = tuple(arrays.get("names", np.arange(count)).astype(str).tolist())
+        if len(set(names)) != count:
+            raise ValueError(f"names must give each of the {count} joints a name of its own")
+        layout = Layout(names, tuple(arrays["parents"].tolist()))
+    elif count in LAYOUTS:
+        layout = LAYOUTS[count]
+    else:
+        raise ValueError(f"no layout with {count} joints is built in, so it needs parents")
+    dimensions = int(arrays.get("dimensions", layout.dimensions))
+    if dimensions not in (2, 3):
+        raise ValueError(f"dimensions is {dimensions} and not 2 or 3")
+    return replace(layout, dimensions=3 if dimensions == 3 else 2)
 
 
 def _with_visibility(joints: np.ndarray, layout: Layout) -> np.ndarray:
