@@ -6,13 +6,50 @@ Each seed holds out another fifth of the training clips, by group; the test clip
 """
 
 import numpy as np
+import torch
 
+from actiond.settings import Settings
+from actiond.training.architectures import Request
+from actiond.training.pixels.heads import HEADS
+from actiond.training.pixels.presets import configure
+from actiond.training.splits import split_by_group
+from actiond.training.trainer import Examples, Trainer
+from benchmarks.data import DATA, everyday_clips
 from benchmarks.train_pixels import everyday_run
 
 DESIGNS = "conv-pool", "late-pool", "slow-pool", "local-pool", "time-conv"
 SEEDS = 0, 1, 2
 
+
+@torch.no_grad()
+def frame_vectors(clips):
+    """The labels, and `(clips, frames, features)` as every head is given them."""
+    run = everyday_run(DESIGNS[0])
+    examples, _ = run.examples(clips)
+    inputs = [examples.inputs([clip], None) for clip in range(len(clips))]
+    run.network.standardise(inputs[::10])
+    vectors = torch.cat([run.network.embed(*each) for each in inputs])
+    return examples.labels, (vectors - run.network.centre) * run.network.gain
+
+
+def main():
+    clips = everyday_clips("train")
+    labels, vectors = frame_vectors(clips)
+    for seed in SEEDS:
+        parts = split_by_group(labels.tolist(), [clip.group for clip in clips], share=0.2, seed=seed)
+        for name in DESIGNS:
+            design, regime = configure(Request(name, DATA, name, Settings()))
+
+            def inputs(batch, random, dropout=regime.dropout):
+                mask = torch.nn.functional.dropout(torch.ones_like(vectors[batch, :1]), dropout, random is not None)
+                return (vectors[batch] * mask,)
+
+            torch.manual_seed(seed)
+            training, validation = (Examples(labels, inputs).subset(part) for part in parts)
+            trainer = Trainer(HEADS[name](vectors.shape[-1], len(np.unique(labels)), design), regime.schedule(seed))
+            trainer.fit(training)
+            print(f"seed {seed}, {name}: {trainer.accuracy(validation):.1%} of {len(validation)}", flush=True)
+
+
 if __name__ == "__main__":
-    for design in DESIGNS:
-        scores = [everyday_run(design, seed=seed).train().card.accuracy["validation"] for seed in SEEDS]
-        print(f"{design}: mean {np.mean(scores):.1f} of {scores}", flush=True)
+    main()

@@ -61,7 +61,7 @@ class Run:
         torch.manual_seed(request.seed)
         self.network = Network(self.design, weights, len(self.labels), dropout=self._regime.dropout)
 
-    def _examples(self, clips: Sequence[Clip]) -> tuple[Examples, Views]:
+    def examples(self, clips: Sequence[Clip]) -> tuple[Examples, Views]:
         files = self._cache.fill(clips, workers=max(self._request.settings.workers, 1), say=self._request.say)
         views = Views(files, self._regime.run)
         return Examples(torch.tensor([self.labels.index(clip.label) for clip in clips]), views.inputs), views
@@ -72,7 +72,7 @@ class Run:
             f"{len(self.labels)} labels; {len(training)} clips to train on, {len(self._validation)} to validate"
         )
         teacher = torch.tensor(teacher_probabilities(request, training, self.labels)) if request.teachers else None
-        everything, views = self._examples(self._clips)
+        everything, views = self.examples(self._clips)
         examples = replace(everything.subset(self._training), teacher=teacher)
         sample = np.random.default_rng(request.seed).permutation(self._training)[:SAMPLE_CLIPS].tolist()
         random = np.random.default_rng(request.seed)
