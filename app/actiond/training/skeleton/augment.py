@@ -28,13 +28,14 @@ def augmented(motions: Sequence[Motion], layout: Layout, frames: int, random: np
     level = random.random(count) < LEVEL_VISIBILITY
     visibility[level] = visibility[level] > random.uniform(0, 0.3, (level.sum(), 1, 1))
     visibility *= random.random((count, 1, len(layout.joints))) >= HIDE_JOINT
-    return np.asarray(joints)
+    return joints
 
 
 def _moments(frames: int, random: np.random.Generator) -> Floats:
     """Part of the motion, at a pace that quickens or slows."""
     length = random.uniform(SHORTEST_PART, 1)
-    return random.uniform(0, 1 - length) + length * np.linspace(0, 1, frames) ** np.exp(random.uniform(-0.25, 0.25))
+    start, pace = random.uniform(0, 1 - length), np.exp(random.uniform(-0.25, 0.25))
+    return np.asarray(start + length * np.linspace(0, 1, frames) ** pace)
 
 
 def _views(count: int, dimensions: int, random: np.random.Generator) -> Floats:
