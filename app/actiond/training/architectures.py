@@ -74,4 +74,4 @@ def train(request: Request) -> Trained:
 
 def require_torch(purpose: str) -> None:
     if importlib.util.find_spec("torch") is None:
-        raise UnavailableError(f"{purpose} needs PyTorch. Install it with: pip install 'actiond[train]'")
+        raise UnavailableError(f"{purpose} needs PyTorch. In actiond's folder, run: pip install '.[train]'")

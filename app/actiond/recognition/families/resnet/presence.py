@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from actiond.arrays import Floats, Pixels
+from actiond.recognition.model import STILL_PRESENCE
 from actiond.video.picture import resize
 
 FLOORS = "presence.floors"
@@ -38,8 +39,9 @@ def picture_signs(thumbnails: Pixels) -> Floats:
 
 
 def presence(signs: Floats, probabilities: Floats, floors: Floats) -> float:
-    odds = ((np.append(signs, _lead(probabilities)) / floors) ** STEEPNESS).min()
-    return float(odds / (1 + odds))
+    odds = (np.append(signs, _lead(probabilities)) / floors) ** STEEPNESS
+    moving, scene, lead = odds / (1 + odds)
+    return float(min(max(moving, STILL_PRESENCE), scene, lead))  # stillness alone must not end an event
 
 
 def measure_floors(signs: Floats, probabilities: Floats) -> Floats:
