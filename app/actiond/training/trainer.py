@@ -209,5 +209,5 @@ def _shapes(state: Mapping[str, Tensor]) -> dict[str, torch.Size]:
 def _has_bfloat16(device: torch.device) -> bool:
     """Emulated bfloat16 is many times slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(torch.cpu._is_avx512_bf16_supported())
