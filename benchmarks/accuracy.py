@@ -67,15 +67,23 @@ def off_centre(server):
     print(f"shrunk into a side third: {sum(each(keeps, enumerate(sure)))} of {len(sure)} keep their label")
 
 
-def timeline(server, *, tuning=False):
+def timeline(server, *, tuning=False, **options):
     """Twenty clips of different classes, 10 s each, in several draws."""
     pool, shares, errors_s = tuning_clips() if tuning else clips("kinetics400"), [], []
     for seed in range(3):
         shuffled = random.Random(seed).sample(pool, len(pool))
         chosen = list({clip.label: clip for clip in shuffled}.values())[:20]
         path = WORK / f"joined-{'tuning' if tuning else 'kinetics'}-{seed}.mp4"
-        video = join([clip.path for clip in chosen], path, seconds=10, size=(456, 256), fps=25, encoding=CODECS["h264"])
-        segments = server.classify(video, timeline=True)["segments"]
+        video = join(
+            [clip.path for clip in chosen],
+            path,
+            seconds=10,
+            size=(456, 256),
+            fps=25,
+            whole=True,
+            encoding=CODECS["h264"],
+        )
+        segments = server.classify(video, timeline=True, **options)["segments"]
         right_s = sum(
             max(min(segment["end_s"], 10 * n + 10) - max(segment["start_s"], 10 * n), 0)
             for n, clip in enumerate(chosen)
@@ -87,6 +95,10 @@ def timeline(server, *, tuning=False):
         errors_s += [np.abs(edges - 10 * n).min() for n in range(1, len(chosen))]
     listed = ", ".join(f"{share:.1%}" for share in shares)
     print(f"timeline: right {np.mean(shares):.1%} of the time ({listed}); median boundary {np.median(errors_s):.2f} s")
+
+
+def timeline_sensitive(server):
+    timeline(server, sensitivity=0.9)
 
 
 def timeline_tuning(server):
@@ -116,7 +128,9 @@ def nothing(server):
 
 
 def main():
-    checks = chosen(__doc__, default, all_frames, fp32, off_centre, timeline, nothing, timeline_tuning)
+    checks = chosen(
+        __doc__, default, all_frames, fp32, off_centre, timeline, timeline_sensitive, timeline_tuning, nothing
+    )
     with tempfile.TemporaryDirectory() as scratch, Actiond(Path(scratch)).wait_ready() as server:
         for check in checks:
             check(server)

@@ -16,15 +16,16 @@ def ffmpeg(*arguments):
     return arguments[-1]
 
 
-def fit_into(width, height, fps):
-    """A filter that fills the picture from the centre of any video."""
-    return f"scale={width}:{height}:force_original_aspect_ratio=increase,crop={width}:{height},setsar=1,fps={fps}"
+def fit_into(width, height, fps, *, whole=False):
+    """A filter that fills the picture from the centre of any video, or shows all of it between bars."""
+    way, trim = ("decrease", f"pad={width}:{height}:-1:-1") if whole else ("increase", f"crop={width}:{height}")
+    return f"scale={width}:{height}:force_original_aspect_ratio={way},{trim},setsar=1,fps={fps}"
 
 
-def join(paths, output, *, seconds, size=(640, 360), fps=15, encoding=(*CODECS["h264"], *CAMERA)):
+def join(paths, output, *, seconds, size=(640, 360), fps=15, whole=False, encoding=(*CODECS["h264"], *CAMERA)):
     """Exactly `seconds` of each video, looped if it is shorter, end to end."""
     inputs = [part for path in paths for part in ("-stream_loop", "-1", "-t", seconds + 1, "-i", path)]
-    cut = f"{fit_into(*size, fps)},trim=end_frame={round(seconds * fps)},setpts=N/{fps}/TB"
+    cut = f"{fit_into(*size, fps, whole=whole)},trim=end_frame={round(seconds * fps)},setpts=N/{fps}/TB"
     graph = "".join(f"[{n}:v]{cut}[v{n}];" for n in range(len(paths)))
     graph += "".join(f"[v{n}]" for n in range(len(paths))) + f"concat=n={len(paths)},fps={fps}"
     return ffmpeg(*inputs, "-filter_complex", graph, *encoding, output)

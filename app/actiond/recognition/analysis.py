@@ -12,6 +12,7 @@ from typing import Protocol, TypeVar
 from actiond.errors import InvalidError
 from actiond.options import ClassifyOptions
 from actiond.recognition.model import Encoded, Model, Scorer, Scores, Window
+from actiond.recognition.scenes import scenes
 from actiond.recognition.segments import Change, Segmenter
 from actiond.recognition.windows import Average, sliding_windows
 from actiond.recognition.workers import Priority, Workers
@@ -124,10 +125,14 @@ class Analysis:
         )
         changes: list[Change] = []
         async with aclosing(self._encoded([span], count, memory=pace.frames)) as batches:
-            async for steps in sliding_windows(batches, span, size=pace.frames, hop=hop):
+            if looks := self._model.looks:
+                tiling = scenes(batches, span, looks=looks, most=self._sampling.frames)
+            else:
+                tiling = sliding_windows(batches, span, size=pace.frames, hop=hop)
+            async for steps in tiling:
                 scored = [self._workers.run(self._priority, self._scorer.score, step.window) for step in steps]
                 for step, scores in zip(steps, await self._timed("model", asyncio.gather(*scored)), strict=True):
-                    average.add(scores)
+                    average.add(scores, step.end_s - step.start_s)
                     changes += segmenter.push(step.start_s, step.end_s, scores)
         return [
             Segment(

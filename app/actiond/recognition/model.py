@@ -84,6 +84,8 @@ class Model(ABC):
 
     stateful = False
     """Whether an encoder remembers earlier frames, and so must get a stream's frames in order."""
+    looks: Callable[[Window], Floats] | None = None
+    """A unit vector for each frame, if the model is at its best on whole scenes and they can be told apart by it."""
     parts: Sequence[Part] = ()
     """The layout of `describe`'s vector; by default it is all one `look`."""
 

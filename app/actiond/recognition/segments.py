@@ -22,13 +22,14 @@ class Episode:
     start_s: float
     end_s: float
     score: float = 0
-    """The mean, over its steps, of presence times the label's probability."""
-    steps: int = 0
+    """The mean, over the time that it was seen, of presence times the label's probability."""
+    seen_s: float = 0
 
-    def extend(self, end_s: float, scores: Scores) -> None:
+    def extend(self, start_s: float, end_s: float, scores: Scores) -> None:
+        length_s, score = max(end_s - start_s, 1e-3), scores.presence * float(scores.probabilities[self.label])
         self.end_s = end_s
-        self.steps += 1
-        self.score += (scores.presence * float(scores.probabilities[self.label]) - self.score) / self.steps
+        self.seen_s += length_s
+        self.score += (score - self.score) * length_s / self.seen_s
 
 
 Change = tuple[Literal["start", "end"], Episode]
@@ -48,14 +49,14 @@ class Segmenter:
         confidences = scores.confidences
         floor = self._threshold * (STILL_SHARE if still else END_SHARE)
         if self._current and confidences[self._current.label] >= floor:
-            self._current.extend(end_s, scores)
+            self._current.extend(start_s, end_s, scores)
             self._rising.clear()
             return []
         if scores.presence >= self._threshold:
             self._rising.setdefault(scores.best, Episode(scores.best, start_s, end_s))
         for label, episode in list(self._rising.items()):
             if confidences[label] >= self._threshold * END_SHARE:
-                episode.extend(end_s, scores)
+                episode.extend(start_s, end_s, scores)
             elif end_s - episode.end_s > self._max_gap_s:
                 del self._rising[label]
         leader = self._rising.get(scores.best)

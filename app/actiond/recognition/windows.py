@@ -67,8 +67,8 @@ class Average:
     def __bool__(self) -> bool:
         return self._weight > 0
 
-    def add(self, scores: Scores) -> None:
-        weight = scores.presence + 1e-6
+    def add(self, scores: Scores, length_s: float = 1) -> None:
+        weight = scores.presence * length_s + 1e-6
         self._probabilities = self._probabilities + weight * scores.probabilities
         self._presence += weight * scores.presence
         self._weight += weight
@@ -76,7 +76,7 @@ class Average:
             self._people = people = self._people or {}
             for person in scores.people:
                 average = people[person.id][1] if person.id in people else Average()
-                average.add(person.scores)
+                average.add(person.scores, length_s)
                 people[person.id] = person, average
 
     def scores(self) -> Scores:

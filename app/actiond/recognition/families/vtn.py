@@ -107,7 +107,12 @@ class Summary:
     """`(49, 512)`, averaged over the frames."""
 
 
+def _looks(window: Window) -> Floats:
+    return np.stack([each.features.alone for each in window])
+
+
 class Vtn(Model):
+    looks = staticmethod(_looks)
     parts = (
         Part(512, "look"),
         Part(512, "look", 0.5),
@@ -201,8 +206,7 @@ class Vtn(Model):
         certainty = min(float(probabilities.max()), 0.5 + 2 * abs(presence - 0.5))
         if kind == "named":  # a softmax over a few labels is always sure, so ask the known actions too
             certainty = min(certainty, float(softmax(LOGIT_SCALE * self._directions @ summary.video).max()))
-        alone = np.stack([each.features.alone for each in window])
-        votes = softmax(LOGIT_SCALE * (alone @ texts.T) / np.linalg.norm(texts, axis=1)).mean(axis=0)
+        votes = softmax(LOGIT_SCALE * (_looks(window) @ texts.T) / np.linalg.norm(texts, axis=1)).mean(axis=0)
         return Scores((1 - VOTES) * probabilities + VOTES * votes, presence, certainty=certainty)
 
 
