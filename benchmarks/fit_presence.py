@@ -16,9 +16,9 @@ from benchmarks.data import KINETICS_NAMES, clips
 from benchmarks.harness import load_model
 
 ALERTS = ["fighting", "falling down", "climbing a fence", "running", "waving", "smoking", "driving a forklift"]
-CALM_NULL = 0.95
-"""At the default sensitivity, the built-in labels leave this share of calm training clips unnamed."""
-ABSENT_NULL, LIST_SIZES = 0.91, (1, 3, 10, 30)
+RIGHT_KEPT = 0.89
+"""At the default sensitivity, the built-in labels name this share of the training clips that they rank rightly."""
+ABSENT_NULL, LIST_SIZES = 0.95, (1, 3, 10, 30)
 """And a list of labels that don't apply leaves this share of clips unnamed, whatever its size."""
 
 
@@ -85,7 +85,7 @@ def main():
     for kind, groups in {"own": own, "named": named}.items():
         weights = logistic([(np.array(rows), *rest) for rows, *rest in groups.values()])
         if kind == "own":
-            weights[-1] -= np.quantile(np.array(groups["calm"][0]) @ weights, CALM_NULL)
+            weights[-1] -= np.quantile(np.array(groups["right answers"][0]) @ weights, 1 - RIGHT_KEPT)
         else:  # the last two weights are for the log of the list's size, and the intercept
             limits = np.quantile((np.array(absent) @ weights).reshape(-1, len(LIST_SIZES)), ABSENT_NULL, axis=0)
             weights[-2:] -= np.polyfit(np.log(LIST_SIZES), limits, 1)
