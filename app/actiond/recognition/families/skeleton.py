@@ -7,7 +7,7 @@ import numpy as np
 
 from actiond.arrays import Floats, softmax
 from actiond.errors import InvalidError
-from actiond.recognition.model import Encoder, Model, PersonScores, Recipe, Scores, Window
+from actiond.recognition.model import STILL_PRESENCE, Encoded, Encoder, Model, PersonScores, Recipe, Scores, Window
 from actiond.recognition.pose import blazepose, classifier
 from actiond.recognition.pose.design import Design
 from actiond.recognition.pose.encoders import KeypointEncoder, PictureEncoder
@@ -68,6 +68,9 @@ class SkeletonGcn(Model):
         descriptions = self._gcn.descriptions(self._motions(tracks))
         return np.asarray(np.average(descriptions, axis=0, weights=[t.prominence for t in tracks]), np.float32)
 
+    def each_person(self, window: Window) -> list[tuple[PersonScores, Window]]:
+        return [(person, _narrowed(window, person.id)) for person in self.score(window).people or ()]
+
     def _motions(self, tracks: Sequence[Track]) -> list[Motion]:
         return [track.motion().of_joints(self._joints()) for track in tracks]
 
@@ -81,8 +84,13 @@ class SkeletonGcn(Model):
         )
 
 
+def _narrowed(window: Window, person_id: int) -> Window:
+    return [Encoded(frame.time_s, [seen for seen in frame.features if seen.id == person_id]) for frame in window]
+
+
 def _person(track: Track, probabilities: Floats) -> PersonScores:
-    seen, moving = min(track.exposure / FULL_EXPOSURE, 1), min(track.movement / FULL_MOVEMENT, 1)
+    seen = min(track.exposure / FULL_EXPOSURE, 1)
+    moving = min(max(track.movement / FULL_MOVEMENT, STILL_PRESENCE), 1)
     best = float(probabilities.max())
     known = best * (1 - EVEN_ODDS) / (best * (1 - EVEN_ODDS) + (1 - best) * EVEN_ODDS)
     latest = track.sightings[-1]
