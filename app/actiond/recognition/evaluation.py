@@ -9,7 +9,7 @@ from actiond.errors import InvalidError
 from actiond.labels import BACKGROUND, MAX_LABELS, same_key
 from actiond.options import ClassifyOptions
 from actiond.recognition.engine import Engine
-from actiond.results import Documented
+from actiond.results import Documented, Result
 
 NO_ANSWER = "(no answer)"
 
@@ -43,6 +43,11 @@ class Evaluation(Tally):
     """Clips that could not be read, with the cause. They count as wrong."""
 
 
+async def rank_every_label(engine: Engine, clip: Clip, options: ClassifyOptions) -> Result:
+    excerpt = {"start_s": clip.start_s, "duration_s": clip.duration_s, "region": clip.region}
+    return await engine.classify(clip.path, options.model_copy(update={"top_k": MAX_LABELS, **excerpt}))
+
+
 async def evaluate(
     engine: Engine,
     clips: Sequence[Clip],
@@ -53,8 +58,8 @@ async def evaluate(
 ) -> Evaluation:
     """Rank the model's labels for each clip; if `closed`, only those labels that occur among the clips."""
     card = await engine.catalog.card(options.model)
-    known = {same_key(label): label for label in options.labels or card.labels}
-    known |= {same_key(alias): label for alias, label in card.aliases.items()} | {BACKGROUND: BACKGROUND}
+    known = {same_key(label): label for label in options.labels} if options.labels else card.spellings
+    known[BACKGROUND] = BACKGROUND
     if unknown := sorted({clip.label for clip in clips if same_key(clip.label) not in known}):
         raise InvalidError(
             f"{card.name} does not know the labels {', '.join(unknown[:8])}. "
@@ -65,9 +70,8 @@ async def evaluate(
     unreadable: list[str] = []
 
     async def rank(clip: Clip) -> list[str]:
-        excerpt = {"start_s": clip.start_s, "duration_s": clip.duration_s, "region": clip.region}
         try:
-            result = await engine.classify(clip.path, options.model_copy(update={"top_k": MAX_LABELS, **excerpt}))
+            result = await rank_every_label(engine, clip, options)
         except InvalidError as error:
             unreadable.append(f"{clip.path}: {error}")
             return []

@@ -10,9 +10,10 @@ from actiond.arrays import Floats
 from actiond.concurrency import map_limited
 from actiond.datasets import Clip
 from actiond.errors import InvalidError
-from actiond.labels import MAX_LABELS, same_key
+from actiond.labels import same_key
 from actiond.options import ClassifyOptions
 from actiond.recognition.engine import Engine
+from actiond.recognition.evaluation import rank_every_label
 from actiond.training.architectures import Request
 from actiond.weights.cards import Card
 
@@ -39,7 +40,7 @@ def _own_names(card: Card, labels: Sequence[str]) -> list[str]:
     if card.reads_text:
         card.check_labels(labels)
         return list(labels)
-    known = {same_key(name): label for name, label in [*((own, own) for own in card.labels), *card.aliases.items()]}
+    known = card.spellings
     if unknown := [label for label in labels if same_key(label) not in known]:
         raise InvalidError(
             f"The teacher {card.name} does not know {', '.join(unknown[:8])}. "
@@ -49,11 +50,10 @@ def _own_names(card: Card, labels: Sequence[str]) -> list[str]:
 
 
 async def _ask(engine: Engine, card: Card, clips: Sequence[Clip], names: list[str]) -> Floats:
-    options = ClassifyOptions(model=card.name, labels=names if card.reads_text else None, top_k=MAX_LABELS)
+    options = ClassifyOptions(model=card.name, labels=names if card.reads_text else None)
 
     async def answer(clip: Clip) -> Floats:
-        excerpt = {"start_s": clip.start_s, "duration_s": clip.duration_s, "region": clip.region}
-        result = await engine.classify(clip.path, options.model_copy(update=excerpt))
+        result = await rank_every_label(engine, clip, options)
         scores = {prediction.label: prediction.score for prediction in result.predictions}
         row = np.array([scores.get(name, 0) for name in names]) + 1e-5  # results are rounded, and 0 has no logarithm
         return np.asarray(row / row.sum())

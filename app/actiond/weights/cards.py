@@ -10,7 +10,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from actiond.errors import InvalidError
-from actiond.labels import is_readable
+from actiond.labels import is_readable, same_key
 from actiond.video.frames import WHOLE, Region, View
 
 SHIPPED = Path(__file__).parent.parent / "models"
@@ -87,6 +87,11 @@ class Card(_Frozen):
     """Whether users may name labels of their own."""
     aliases: dict[str, str] = {}
     """Other names that data sets have for some of the labels."""
+
+    @property
+    def spellings(self) -> dict[str, str]:
+        """Each label, by the `same_key` of its name and of its aliases."""
+        return {same_key(name): label for name, label in ({own: own for own in self.labels} | self.aliases).items()}
 
     def check_labels(self, labels: Sequence[str] | None) -> None:
         """Refuse a user's labels unless the model can read them."""
