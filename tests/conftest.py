@@ -24,6 +24,14 @@ hypothesis_settings.register_profile("quick", derandomize=True, deadline=None, m
 hypothesis_settings.load_profile("quick")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keep each deployment's tests in one process, and each file's others, so that fixtures are set up once."""
+    for item in items:
+        deployment = item.callspec.params.get("service") if hasattr(item, "callspec") else None
+        item.add_marker(pytest.mark.xdist_group(deployment or f"{item.path.parent.name}-{item.path.stem}"))
+
+
 def missing(what):
     if os.environ.get("CI") == "true":
         pytest.fail(f"CI must provide {what}")

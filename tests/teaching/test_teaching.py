@@ -83,7 +83,7 @@ def test_mistakes_are_explained(server, videos):
 def test_everyday_was_taught_on_the_encoder_that_ships(server, data):
     cards = shipped_cards()
     assert cards["everyday"].network["encoder"] == cards["vtn"].digest and len(cards["everyday"].labels) == 37
-    assert server.classify(data / "ucf18/Biking/v_Biking_g01_c01.mp4", model="everyday")["action"] == "biking"
+    assert server.classify(data / "ucf18/Biking/v_Biking_g01_c02.mp4", model="everyday")["action"] == "biking"
 
 
 @given(st.lists(st.integers(1, 6), min_size=1, max_size=4), st.integers(0, 5))

@@ -27,23 +27,11 @@ def ffmpeg_picture(path, time_s, size):
     """What the `ffmpeg` command shows at a time from the file's start."""
     with av.open(path) as container:
         time_s += container.start_time / av.time_base
-    graph = f"select=gte(t\\,{time_s - 0.004}),scale={size[1]}:{size[0]}:flags=bilinear"
-    command = [
-        "ffmpeg",
-        "-v",
-        "quiet",
-        "-copyts",
-        "-i",
-        path,
-        "-an",
-        "-vf",
-        graph,
-        "-frames:v",
-        "1",
-        "-pix_fmt",
-        "rgb24",
-    ]
-    raw = subprocess.run([*command, "-vsync", "0", "-f", "rawvideo", "-"], capture_output=True).stdout
+    probe = subprocess.check_output(["ffprobe", "-v", "quiet", "-show_entries", "stream=chroma_location", path])
+    siting = ":in_h_chr_pos=0" if b"left" in probe else ""  # the command ignores it before version 7
+    graph = f"select=gte(t\\,{time_s - 0.004}),scale={size[1]}:{size[0]}:flags=bilinear{siting}"
+    command = ["ffmpeg", "-v", "quiet", "-copyts", "-i", path, "-an", "-vf", graph, "-frames:v", "1", "-vsync", "0"]
+    raw = subprocess.run([*command, "-pix_fmt", "rgb24", "-f", "rawvideo", "-"], capture_output=True).stdout
     return np.frombuffer(raw, np.uint8).reshape(*size, 3)
 
 
