@@ -98,7 +98,7 @@ def timeline(server, *, tuning=False, **options):
 
 
 def timeline_sensitive(server):
-    timeline(server, sensitivity=0.9)
+    timeline(server, sensitivity=1)
 
 
 def timeline_tuning(server):

@@ -17,8 +17,8 @@ def scores(letter):
     return Scores(np.array([0.02, 0.98] if letter == "B" else [0.98, 0.02]), presence)
 
 
-def segments(seconds, *, still=False):
-    segmenter = Segmenter(sensitivity=0.5, min_length_s=2, max_gap_s=2)
+def segments(seconds, *, still=False, sensitivity=0.5):
+    segmenter = Segmenter(sensitivity=sensitivity, min_length_s=2, max_gap_s=2)
     changes = [c for n, letter in enumerate(seconds) for c in segmenter.push(n, n + 1, scores(letter), still=still)]
     changes += segmenter.close()
     assert [phase for phase, _ in changes] == ["start", "end"] * (len(changes) // 2)
@@ -31,6 +31,10 @@ def test_an_action_needs_more_to_start_than_to_go_on():
 
 def test_blips_are_dropped_and_short_gaps_closed():
     assert segments("B....AA..AABAA...AABBB") == [("A", 5, 14), ("A", 17, 19), ("B", 19, 22)]
+
+
+def test_the_highest_sensitivity_still_tells_actions_apart():
+    assert segments("AAABBB", sensitivity=1) == [("A", 0, 3), ("B", 3, 6)]
 
 
 def test_stillness_keeps_an_action_open_unless_it_is_plainly_gone():

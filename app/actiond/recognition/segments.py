@@ -9,6 +9,8 @@ END_SHARE = 0.5
 """An action ends only when its confidence falls below this share of what it took to start."""
 STILL_SHARE = 0.05
 """The same for a picture that has stopped moving: whoever fell is still lying there, unless plainly gone."""
+RIVAL_SHARE = 0.25
+"""However high the sensitivity, a label gives way when it has less than this share of the best one's probability."""
 
 
 def start_threshold(sensitivity: float) -> float:
@@ -47,15 +49,16 @@ class Segmenter:
     def push(self, start_s: float, end_s: float, scores: Scores, *, still: bool = False) -> list[Change]:
         """Take the scores for the next stretch of time, and give what started or ended."""
         confidences = scores.confidences
-        floor = self._threshold * (STILL_SHARE if still else END_SHARE)
-        if self._current and confidences[self._current.label] >= floor:
+        holds = confidences >= max(self._threshold * END_SHARE, scores.presence * RIVAL_SHARE)
+        lasts = confidences >= self._threshold * STILL_SHARE if still else holds
+        if self._current and lasts[self._current.label]:
             self._current.extend(start_s, end_s, scores)
             self._rising.clear()
             return []
         if scores.presence >= self._threshold:
             self._rising.setdefault(scores.best, Episode(scores.best, start_s, end_s))
         for label, episode in list(self._rising.items()):
-            if confidences[label] >= self._threshold * END_SHARE:
+            if holds[label]:
                 episode.extend(start_s, end_s, scores)
             elif end_s - episode.end_s > self._max_gap_s:
                 del self._rising[label]
