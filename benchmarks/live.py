@@ -11,6 +11,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from websockets.sync.client import connect
 
 from actiond.concurrency import cancel
 from actiond.live.zones import Alerts, Rules, SlidingWindow
+from actiond.recognition.scenes import last_scene
 from actiond.video.file import VideoFile
 from actiond.video.framing import Framer
 from benchmarks import chosen
@@ -32,11 +34,13 @@ from tests.support import FakeCamera, jpeg, messages, picture
 CHANGES = ["clay pottery making", "tai chi", "arm wrestling", "playing trombone", "using segway", "shuffling cards"]
 
 
-def play(model, path, fps, sizes, labels=None):
-    """A file's frames as a stream would sample, gate and frame them. Gives `(time, still, scores per size)`."""
+def play(model, path, fps, fixed=(), labels=None):
+    """A file as a stream would sample, gate and frame it: time, stillness, and each kind of window's scores."""
     view, encoder, scorer = model.card.sampling.view(), model.encoder(), model.scorer(labels)
-    framer, encoded = Framer(view, memory=max(sizes)), {}
-    windows = [SlidingWindow(lambda frames: [encoded[frames[0].time_s]], scorer, size) for size in sizes]
+    served = model.card.sampling.live.frames
+    framer, encoded = Framer(view, memory=served), {}
+    kinds = [(served, partial(last_scene, model)), *((size, lambda _: 0) for size in fixed)]
+    windows = [SlidingWindow(lambda frames: [encoded[frames[0].time_s]], scorer, *kind) for kind in kinds]
     with closing(VideoFile(path, replace(view, size=framer.short_side, square=False))) as video:
         video.plan([video.span()], round(video.span()[1] * fps), False, 1)
         for number, (whole,) in enumerate(iter(lambda: video.take(1), [])):
@@ -60,7 +64,8 @@ def windows(_):
 
         with ThreadPoolExecutor(2) as pool:
             shares = np.concatenate(list(pool.map(rights, clips("kinetics400")))).mean(axis=0)
-        for size, share in zip(sizes, shares, strict=True):
+        print(f"{fps} fps, growing with the scene: {shares[0]:.1%}")
+        for size, share in zip(sizes, shares[1:], strict=True):
             print(f"{fps} fps, {size} frames ({size / fps:g} s): {share:.1%}", flush=True)
 
 
@@ -70,7 +75,7 @@ def false_events(_):
     video, pace = join(calm, WORK / "calm.mp4", seconds=10), model.card.sampling.live
     for labels in (None, ["fighting", "falling down", "climbing a fence"]):
         alerts, previous_s, starts = Alerts(None, labels or model.card.labels, 0.5, Rules()), 0, []
-        for time_s, still, (scores,) in play(model, video, pace.fps, [pace.frames], labels):
+        for time_s, still, (scores,) in play(model, video, pace.fps, labels=labels):
             starts += [e.label for e in alerts.push(previous_s, time_s, scores, still=still) if e.phase == "start"]
             previous_s = time_s
         print(f"{labels or 'own labels'}: {starts} in {time_s:.0f} s, or {len(starts) * 3600 / time_s:.0f} an hour")

@@ -4,6 +4,7 @@ import re
 import signal
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import aiomqtt
 import numpy as np
@@ -11,6 +12,7 @@ import pytest
 from websockets.sync.client import connect
 
 from actiond.live.zones import SlidingWindow
+from actiond.recognition.scenes import last_scene
 from actiond.video.frames import Frame
 from benchmarks.harness import Actiond, RtspServer, deploy, mosquitto, wait_for
 from benchmarks.media import CAMERA, CODECS, ffmpeg, join
@@ -88,7 +90,9 @@ def test_zones_are_scored_apart_and_a_frozen_picture_keeps_its_event(server, rts
 def test_a_still_picture_is_neither_encoded_nor_scored_again(vtn):
     calls = []
     scorer = replace(vtn.scorer(), score=lambda window: calls.append("score") or vtn.score(window))
-    window = SlidingWindow(lambda frames: calls.append("encode") or vtn.encoder()(frames), scorer, 4)
+    window = SlidingWindow(
+        lambda frames: calls.append("encode") or vtn.encoder()(frames), scorer, 4, partial(last_scene, vtn)
+    )
     for number in range(50):
         window.push(Frame(number, np.zeros((224, 224, 3), np.uint8)), moved=False)
         window.scores()
@@ -147,3 +151,12 @@ def test_a_killed_workers_cameras_move_and_leave_no_event_open(vtn, rtsp, fire, 
         next(worker for worker in service.workers if "Camera a" in worker.log.read_text()).kill()
         wait_for(lambda: [event for event in events(service.api) if event.get("closes") == start["id"]])
         wait_for(lambda: sum(event["phase"] == "start" for event in events(service.api)) == 2)
+
+
+def test_a_window_grows_while_its_scene_goes_on_and_shrinks_at_a_cut(vtn):
+    window, sizes = SlidingWindow(vtn.encoder(), vtn.scorer(), 4, partial(last_scene, vtn)), []
+    noise = np.random.default_rng(0).integers(0, 255, (224, 224, 3), np.uint8)
+    for number in range(16):
+        window.push(Frame(number, noise if number < 10 else np.zeros_like(noise)), moved=True)
+        sizes.append(len(window.frames))
+    assert sizes[:10] == list(range(1, 11)) and sizes[-3:] == [4, 5, 6]

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import aclosing
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NoReturn
 
 from actiond.concurrency import race
@@ -17,6 +18,7 @@ from actiond.network.guard import Guard
 from actiond.network.links import Link
 from actiond.options import Options
 from actiond.recognition.model import Model, Scorer, Scores
+from actiond.recognition.scenes import last_scene
 from actiond.recognition.workers import Priority, Workers
 from actiond.results import Answer
 from actiond.video.frames import Frame, Poses, Region, VideoInfo
@@ -59,10 +61,11 @@ class Session:
         self.plan = Plan(
             tuple(sampling.view(region) for _, region in named), self._pace.fps, self._pace.frames, snapshots
         )
+        encoder = model.keypoint_encoder if keypoints else model.encoder
         self.zones = {
             name: Zone(
                 name,
-                SlidingWindow(model.keypoint_encoder() if keypoints else model.encoder(), scorer, self._pace.frames),
+                SlidingWindow(encoder(), scorer, self._pace.frames, partial(last_scene, model)),
                 Alerts(name, scorer.labels, options.sensitivity, rules or Rules()),
             )
             for name, _ in named

@@ -2,12 +2,12 @@
 
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from actiond.labels import same_key
 from actiond.live.messages import LiveEvent
-from actiond.recognition.model import Encoded, Encoder, Scorer, Scores
+from actiond.recognition.model import Encoded, Encoder, Scorer, Scores, Window
 from actiond.recognition.segments import Episode, Segmenter
 from actiond.video.frames import Frame, Poses
 
@@ -26,10 +26,11 @@ class Rules:
 class SlidingWindow:
     """The latest frames of a stream, each encoded once. A still picture is not encoded again, nor scored for long."""
 
-    def __init__(self, encoder: Encoder, scorer: Scorer, size: int) -> None:
-        self._encoder, self._scorer = encoder, scorer
-        self.frames: deque[Frame | Poses] = deque(maxlen=size)
-        self._encoded: deque[Encoded] = deque(maxlen=size)
+    def __init__(self, encoder: Encoder, scorer: Scorer, size: int, scene: Callable[[Window], int]) -> None:
+        """It holds `size` frames, or more while `scene` says that they belong together."""
+        self._encoder, self._scorer, self._scene = encoder, scorer, scene
+        self.frames: deque[Frame | Poses] = deque()
+        self._encoded: deque[Encoded] = deque()
         self._size, self._still_frames = size, 0
         self._scores: Scores | None = None
 
@@ -42,23 +43,27 @@ class SlidingWindow:
         return not moved and self._still_frames >= self._size and self._scores is not None
 
     def push(self, frame: Frame | Poses, moved: bool) -> None:
-        if not self.is_settled(moved):
+        if not (settled := self.is_settled(moved)):
             self._scores = None
         moved = moved or not self._encoded
         features = self._encoder([frame])[0] if moved else self._encoded[-1].features
         self._still_frames = 0 if moved else self._still_frames + 1
         self.frames.append(frame if moved else replace(self.frames[-1], time_s=frame.time_s))
         self._encoded.append(Encoded(frame.time_s, features))
+        self._keep(self._size if settled else max(self._size, self._scene(list(self._encoded))))
 
     def forget_before(self, time_s: float) -> None:
         """Drop what a pause in the stream has left stale."""
-        while len(self.frames) > 1 and self.frames[0].time_s < time_s:
-            self.frames.popleft()
-            self._encoded.popleft()
+        self._keep(max(sum(frame.time_s >= time_s for frame in self.frames), 1))
 
     def scores(self) -> Scores:
         self._scores = self._scores or self._scorer.score(list(self._encoded))
         return self._scores
+
+    def _keep(self, count: int) -> None:
+        while len(self.frames) > count:
+            self.frames.popleft()
+            self._encoded.popleft()
 
 
 class Alerts:

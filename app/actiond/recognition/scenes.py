@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Callable, Sequence
 import numpy as np
 
 from actiond.arrays import Floats
-from actiond.recognition.model import Encoded, Window
+from actiond.recognition.model import Encoded, Model, Window
 from actiond.recognition.windows import Step
 from actiond.video.sampling import Span
 
@@ -35,6 +35,11 @@ async def scenes(
         held += batch
         yield steps(leaving=2 * most - 1)
     yield steps(leaving=0)
+
+
+def last_scene(model: Model, window: Window) -> int:
+    """How many of a stream's latest frames show one scene; 0 if the model cannot tell."""
+    return first_scene(model.looks(window[::-1]), model.card.sampling.frames) if model.looks else 0
 
 
 def first_scene(looks: Floats, most: int) -> int:
