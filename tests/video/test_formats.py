@@ -196,3 +196,21 @@ def test_a_video_past_the_duration_limit_is_refused(videos, monkeypatch):
     monkeypatch.setattr("actiond.video.file.MAX_DURATION_S", 60)
     with pytest.raises(TooLargeError, match="duration_s"):
         read(videos.long)
+
+
+@pytest.mark.parametrize("held", [4096, 0], ids=["memory", "disk"])
+@pytest.mark.parametrize("keyframes", [40, 100, 1000])
+def test_refining_resumes_decoding_and_gives_the_right_frames(tmp_path, monkeypatch, keyframes, held):
+    need_program("ffmpeg")
+    monkeypatch.setattr("actiond.video.file.HELD_PACKETS", held)
+    source = ("-f", "lavfi", "-i", "testsrc2=size=160x120:rate=25:duration=10")
+    path, counts, fed = ffmpeg(*source, *X264, "-g", keyframes, tmp_path / "clip.mp4"), [2, 4, 8, 16], []
+    with closing(VideoFile(path, View(120, square=False), threads=2)) as video:
+        feed = video._feed
+        video._feed = lambda packet, number: fed.append(number) or feed(packet, number)
+        steps = [video.refine(count, True, counts[n + 1 :]) for n, count in enumerate(counts)]
+    with av.open(path) as container:
+        truth = {round(frame.time * 25): frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)}
+    assert [len(step) for step in steps] == [2, 2, 4, 8]
+    assert all(np.array_equal(frame.picture, truth[round(frame.time_s * 25)]) for step in steps for frame in step)
+    assert keyframes < 1000 or len(fed) <= 251

@@ -6,7 +6,6 @@ import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from contextlib import aclosing
 from dataclasses import replace
-from itertools import pairwise
 from typing import Protocol, TypeVar
 
 from actiond.errors import InvalidError
@@ -36,7 +35,7 @@ class Footage(Protocol):
     has_pictures: bool
     """False if the frames are `Poses`."""
 
-    async def refine(self, count: int, *, cheap: bool, then: int = 0) -> list[Frame]: ...
+    async def refine(self, count: int, *, cheap: bool, then: Sequence[int] = ()) -> list[Frame]: ...
 
     def frames(
         self, spans: Sequence[Span], count: int, *, cheap: bool, memory: int
@@ -85,7 +84,8 @@ class Analysis:
         window: list[Encoded] = []
         scores = None
         steps = self._sampling.steps if self._cheap else ((self._sampling.frames, 0),)
-        for (count, sure), (then, _) in pairwise([*steps, (0, 0)]):
+        for count, sure in steps:
+            then = [more for more, _ in steps if more > count]
             if frames := await self._timed("decode", self._footage.refine(count, cheap=self._cheap, then=then)):
                 window = sorted([*window, *await self._encode(frames)], key=lambda frame: frame.time_s)
                 scores = await self._score(window)

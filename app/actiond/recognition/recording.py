@@ -24,7 +24,7 @@ class Recording:
         self.span: Span = excerpt.start_s, min(excerpt.start_s + (excerpt.duration_s or end_s), end_s)
         self.has_pictures = isinstance(frames[0], Frame)
 
-    async def refine(self, count: int, *, cheap: bool, then: int = 0) -> list[Any]:
+    async def refine(self, count: int, *, cheap: bool, then: Sequence[int] = ()) -> list[Any]:
         picks = self._index.spread(self.span, count, have=self._taken, cheap=False)
         self._taken += picks
         return [self._frames[pick] for pick in picks]

@@ -27,7 +27,7 @@ class Video:
         self.reusable = True
         """False while a call is unanswered, and for good if it never is."""
 
-    async def refine(self, count: int, *, cheap: bool, then: int = 0) -> list[Frame]:
+    async def refine(self, count: int, *, cheap: bool, then: Sequence[int] = ()) -> list[Frame]:
         return cast(list[Frame], await self.call("refine", count, cheap, then))
 
     async def frames(

@@ -32,6 +32,8 @@ HELD_BYTES, HELD_PACKETS = 32 << 20, 4096
 """A span within both keeps its packets in memory; a longer one is read from disk again."""
 PIXELS_PER_FRAME = 24 * 1920 * 1080
 """How much decoding a sampled frame is worth while the window can still be refined."""
+LONG_RUN = 16
+"""Pausing a decoder feeds it a few packets too many, which is worth it after this many."""
 DEBLOCK_BELOW_PIXELS = 1280 * 720
 """From this size on, the blockiness that the loop filter removes is lost in scaling down anyway."""
 
@@ -71,9 +73,13 @@ class VideoFile:
         self._framer = Framer(view, memory=64)
         self._taken: list[int] = []
         self._ahead: dict[float, Pixels] = {}
+        self._paused: Iterator[tuple[float, Pixels]] = iter(())
+        self._paused_picks: list[int] = []
+        self._packets_per_frame = PIXELS_PER_FRAME / max(self._stream.width * self._stream.height, 1)
         self._queue: Iterator[Frame] = iter(())
 
     def close(self) -> None:
+        self._paused = self._queue = iter(())  # they refer back to this object, and would keep its frames alive
         self._container.close()
         self._file.close()
 
@@ -90,27 +96,19 @@ class VideoFile:
             warnings.append(f"The video is damaged near {places}{more}; frames there were missed or patched.")
         return VideoInfo(round(self._duration_s, 3), *self._size, self._codec_name), warnings
 
-    def refine(self, count: int, cheap: bool, then: int = 0) -> list[Frame]:
+    def refine(self, count: int, cheap: bool, then: Sequence[int] = ()) -> list[Frame]:
         """Treat the span as one window, and give the further frames that fill it to `count`.
 
-        If these take most of the decoding anyway, those that would `then` fill it further are kept on the way.
+        `then` are the counts that may be asked for next, so that they need not decode the same packets again.
         """
-        picks = self._index.spread(self._span, count, have=self._taken, cheap=cheap)
-        times_s = self._index.times_s
-        if cheap and then and self._taken:  # if this step leaves the model unsure, the next fills the gaps
-            budget = count * PIXELS_PER_FRAME / max(self._stream.width * self._stream.height, 1)
-            nearer = zip(self._index.shallower(picks, budget), picks, strict=True)
-            picks = list(
-                {new if times_s[new] >= self._span[0] and new not in self._taken else old for new, old in nearer}
-            )
+        picks, *steps = self._index.refinements(
+            self._span, [count, *then], have=self._taken, cheap=cheap, packets_per_frame=self._packets_per_frame
+        )
         self._taken += picks
-        needed = [pick for pick in picks if times_s[pick] not in self._ahead]
-        later = self._index.spread(self._span, then, have=self._taken, cheap=cheap) if then else []
-        if self._index.cost(needed + later) > 1.3 * self._index.cost(needed):
-            later = []
-        decoded = self._ahead | dict(self._pictures(needed + later, self._framer.short_side))
-        self._ahead = {time_s: decoded.pop(time_s) for time_s in times_s[later] if time_s in decoded}
-        pictures = sorted(decoded.items())
+        later = [pick for step in steps for pick in step]
+        self._reach(picks, later)
+        due_s = sorted(set(self._ahead) - set(self._index.times_s[later].tolist()))
+        pictures = [(time_s, self._ahead.pop(time_s)) for time_s in due_s]
         for _, picture in pictures:
             self._framer.observe(picture)
         return [self._framer.cut(*timed) for timed in pictures]
@@ -122,6 +120,26 @@ class VideoFile:
 
     def take(self, count: int) -> list[Frame]:
         return list(islice(self._queue, count))
+
+    def _reach(self, picks: list[int], later: list[int]) -> None:
+        """Decode `picks`. The longest run goes last and is paused, having kept those of `later` that it passed."""
+        entry, short_side = self._index.entry, self._framer.short_side
+        self._resume([pick for pick in picks if pick in self._paused_picks])
+        if not (missing := [pick for pick in picks if pick not in self._paused_picks and not self._has(pick)]):
+            return
+        deepest = max(missing, key=lambda pick: pick - entry[pick])
+        last = [pick for pick in missing if entry[pick] == entry[deepest] <= deepest - LONG_RUN]
+        self._ahead.update(self._pictures([pick for pick in missing if pick not in last], short_side))
+        self._paused_picks = last and last + [p for p in later if entry[p] == entry[deepest] and not self._has(p)]
+        self._paused = self._pictures(self._paused_picks, short_side)
+        self._resume(last)
+
+    def _resume(self, picks: list[int]) -> None:
+        while not all(map(self._has, picks)) and (timed := next(self._paused, None)):
+            self._ahead[timed[0]] = timed[1]
+
+    def _has(self, pick: int) -> bool:
+        return self._index.times_s[pick] in self._ahead
 
     def _follow(self, picks: list[int], memory: int) -> Iterator[Frame]:
         framer = Framer(self._view, memory=memory)
@@ -255,6 +273,7 @@ class VideoFile:
         self, packets: Iterator[tuple[int, "av.Packet[VideoStream]"]], first: int, last: int, wanted: set[int]
     ) -> Iterator[VideoFrame]:
         codec = self._stream.codec_context
+        codec.flush_buffers()
         for number, packet in packets:
             self._pulse()
             if number >= first:
@@ -264,7 +283,6 @@ class VideoFile:
             if number >= last:
                 break
         yield from self._feed(None, last)
-        codec.flush_buffers()
 
     def _feed(self, packet: "av.Packet[VideoStream] | None", number: int) -> list[VideoFrame]:
         try:

@@ -59,6 +59,20 @@ class PacketIndex:
             picks.append(int(self.shown[max(bounds[0] - 1, 0)]))
         return picks
 
+    def refinements(
+        self, span: Span, counts: Sequence[int], *, have: Sequence[int], cheap: bool, packets_per_frame: float
+    ) -> list[list[int]]:
+        """The further picks that fill `span` to each of `counts` in turn."""
+        taken, steps = list(have), []
+        for count in counts:
+            picks = self.spread(span, count, have=taken, cheap=cheap)
+            if cheap and taken and count != counts[-1]:  # if this step leaves the model unsure, the next fills the gaps
+                nearer = zip(self.shallower(picks, count * packets_per_frame), picks, strict=True)
+                picks = list({new if self.times_s[new] >= span[0] and new not in taken else old for new, old in nearer})
+            steps.append(picks)
+            taken += picks
+        return steps
+
     def shallower(self, picks: Sequence[int], budget: float) -> list[int]:
         """`picks` drawn towards their keyframes, by at most half, until they take `budget` packets to decode."""
         share = min(max(budget / max(self.cost(picks), 1), 0.5), 1)
