@@ -75,7 +75,7 @@ def workers(folder):
             stack.enter_context(Actiond(folder, "worker", prefix=["taskset", "-c", core], redis_url=redis.url))
             api.wait_ready()
             time.sleep(3)
-            print(f"{count} one-core workers: {measure(api.url, videos, 4)['rate']:.2f} clips/s", flush=True)
+            print(f"{count} one-core workers: {next(measure([api.url], videos, 4))['rate']:.2f} clips/s", flush=True)
 
 
 def teaching(folder):

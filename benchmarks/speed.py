@@ -1,15 +1,19 @@
-"""actiond beside its peers over HTTP: uncached, with default settings, one server at a time.
+"""actiond beside its peers over HTTP: uncached, with default settings.
 
 Latency is the median with one client, and throughput is clips a second with four. The OpenVINO peer runs under both
 of its performance hints, and its better figure counts.
 """
 
 import argparse
+import math
 import statistics
 import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import httpx
@@ -18,7 +22,9 @@ from benchmarks.data import WORK, clips
 from benchmarks.harness import Actiond, Process, environment, free_port
 from benchmarks.media import CODECS, ffmpeg, fit_into
 
-HD_CLIPS = 8
+HD_CLIPS, LEAST_CLIPS = 8, 4
+TURN = 8
+"""Servers take turns of this many clips a client, so that a machine whose speed drifts favours none."""
 
 
 def hd_sets():
@@ -42,22 +48,28 @@ def hd_sets():
     }
 
 
-def measure(url, videos, clients):
-    """Median milliseconds, clips a second, and how many were right in the top 1 and top 5."""
-    bodies = [(path.read_bytes(), label) for path, label in videos] * (2 if clients > 1 and len(videos) < 20 else 1)
+def measure(urls, videos, clients):
+    """For each server: median milliseconds, clips a second, and how many were right in the top 1 and top 5."""
+    bodies = [(path.read_bytes(), label) for path, label in videos] * math.ceil(LEAST_CLIPS * clients / len(videos))
+    answers, busy_s = {url: [] for url in urls}, dict.fromkeys(urls, 0)
     with httpx.Client(timeout=600, headers={"cache-control": "no-cache"}) as http, ThreadPoolExecutor(clients) as pool:
 
-        def post(item):
+        def post(url, item):
             started = time.perf_counter()
             result = http.post(f"{url}/classify", files={"file": item[0]}).raise_for_status().json()
             ranking = [each["label"] for each in result["predictions"]]
             return time.perf_counter() - started, ranking[0] == item[1], item[1] in ranking
 
-        list(pool.map(post, bodies[:clients]))
-        started = time.perf_counter()
-        seconds, top1, top5 = zip(*pool.map(post, bodies), strict=True)
-        rate = len(bodies) / (time.perf_counter() - started)
-    return {"ms": 1000 * statistics.median(seconds), "rate": rate, "right": f"{sum(top1)}/{sum(top5)} of {len(bodies)}"}
+        for url in urls:
+            list(pool.map(partial(post, url), bodies[:clients]))
+        for start, url in product(range(0, len(bodies), TURN * clients), urls):
+            started = time.perf_counter()
+            answers[url] += pool.map(partial(post, url), bodies[start : start + TURN * clients])
+            busy_s[url] += time.perf_counter() - started
+    for url in urls:
+        seconds, top1, top5 = zip(*answers[url], strict=True)
+        right = f"{sum(top1)}/{sum(top5)} of {len(bodies)}"
+        yield {"ms": 1000 * statistics.median(seconds), "rate": len(bodies) / busy_s[url], "right": right}
 
 
 def peer(runtime, folder):
@@ -76,25 +88,15 @@ def main():
     sets = (
         hd_sets() if arguments.sets == "1080p" else {"kinetics400": [(c.path, c.label) for c in clips("kinetics400")]}
     )
-    with tempfile.TemporaryDirectory() as scratch:
-        for name in ["actiond", *arguments.peers]:
-            with Actiond(Path(scratch)).wait_ready() if name == "actiond" else peer(name, Path(scratch)) as server:
-                for title, videos in sets.items():
-                    # The throughput hint gives a lone clip one core, so it never wins on latency.
-                    one = None if name == "openvino-throughput" else measure(server.url, videos, 1)
-                    four = measure(server.url, videos, 4)
-                    latency = f"{one['ms']:.0f} ms" if one else "-"
-                    memory = f"{server.megabytes():.0f} MB"
-                    print(
-                        title,
-                        name,
-                        latency,
-                        f"{four['rate']:.2f} clips/s",
-                        four["right"],
-                        memory,
-                        sep=" | ",
-                        flush=True,
-                    )
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
+        servers = {"actiond": stack.enter_context(Actiond(Path(scratch))).wait_ready()}
+        servers |= {name: stack.enter_context(peer(name, Path(scratch))) for name in arguments.peers}
+        for (title, videos), clients in product(sets.items(), (1, 4)):
+            # The throughput hint gives a lone clip one core, so it never wins on latency.
+            names = [name for name in servers if clients > 1 or name != "openvino-throughput"]
+            for name, got in zip(names, measure([servers[n].url for n in names], videos, clients), strict=True):
+                figure = f"{got['ms']:.0f} ms" if clients == 1 else f"{got['rate']:.2f} clips/s"
+                print(title, name, figure, got["right"], f"{servers[name].megabytes():.0f} MB", sep=" | ", flush=True)
 
 
 if __name__ == "__main__":
