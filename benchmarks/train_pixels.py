@@ -2,7 +2,8 @@
 
     python -m benchmarks.train_pixels nl-i3d gc-i3d vtn-resnet34 cnn-lstm conv-pool
 
-Each is its architecture's defaults on all the training clips. Afterwards raise the card's version and measure it again.
+Each is its architecture's defaults on all the training clips, and the I3D networks also learn from `everyday`.
+Afterwards raise the card's version and measure it again.
 """
 
 import sys
@@ -16,7 +17,9 @@ from benchmarks.data import DATA, everyday_clips
 
 
 def everyday_run(architecture, **request):
-    return Run(Request(architecture, DATA, architecture, Settings(), **request), everyday_clips("train"))
+    teachers = ("everyday",) if architecture.endswith("i3d") else ()
+    request = Request(architecture, DATA, architecture, Settings(), teachers=teachers, **request)
+    return Run(request, everyday_clips("train"))
 
 
 if __name__ == "__main__":

@@ -44,7 +44,7 @@ class Regime(BaseModel):
 RATE_FACTORS = {"convs.": 0.02, ".taps": 1000.0, "blocks.": 0.2, "lstm.weight": 0.015, "lstm.bias": 0.3}
 """What starts out useful learns more slowly than the classifier. Taps are among `convs`, but have far to go."""
 
-_C2D = {"frozen": "res5a", "motion": True, "run": 4, "epochs": 5, "batch_size": 16, "learning_rate": 4e-4}
+_C2D = {"frozen": "res5a", "motion": True, "run": 4, "epochs": 10, "batch_size": 16, "learning_rate": 4e-4}
 _I3D = _C2D | {"inflation": "3x1x1", "tune": "time"}
 _BLOCKS = {"blocks_after": "res5a,res5b", "reduction": 16}
 _FRAMES = {"backbone": "resnet34", "motion": True, "width": 256, "dropout": 0.7}
