@@ -1,4 +1,4 @@
-"""Start-up, the cache, long files, more workers, and teaching."""
+"""Start-up, the cache, each model's window, long files, more workers, and teaching."""
 
 import os
 import shutil
@@ -11,6 +11,7 @@ import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from actiond.weights.cards import shipped_cards
 from benchmarks import chosen
 from benchmarks.data import WORK, clips
 from benchmarks.harness import Actiond, environment, redis_server
@@ -39,6 +40,14 @@ def start(folder):
             server.upload("/classify", video)
             times_ms.append(1000 * (time.perf_counter() - started))
         print(f"cache hit on {video.stat().st_size / 1e6:.2f} MB: {statistics.median(times_ms[1:]):.1f} ms")
+
+
+def windows(folder):
+    """The time spent in the model, on a clip that is one window for all of them."""
+    with Actiond(folder).wait_ready() as server:
+        for name in shipped_cards():
+            results = [server.classify(clip.path, model=name, all_frames=True) for clip in clips("ucf18", "test")[::16]]
+            print(f"{name}: {statistics.median(result['timing_ms']['model'] for result in results)} ms", flush=True)
 
 
 def long_files(folder):
@@ -96,7 +105,7 @@ def teaching(folder):
 
 
 def main():
-    checks = chosen(__doc__, start, long_files, workers, teaching)
+    checks = chosen(__doc__, start, windows, long_files, workers, teaching)
     for check in checks:
         with tempfile.TemporaryDirectory() as scratch:
             check(Path(scratch))
