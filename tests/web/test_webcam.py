@@ -3,6 +3,12 @@ from tests.web.browsing import HOSTILE, button, field
 
 expect = need_module("playwright.sync_api").expect
 
+# Every prediction replaces the drawing, so the joints are found and measured in one turn of the page's event loop.
+CENTRES = """() => {
+    const joints = [...document.querySelectorAll("#skeletons g:first-child circle")];
+    return joints.length === 17 && joints.map(joint => joint.getBoundingClientRect()).map(({x, y}) => [x, y]);
+}"""
+
 
 def test_the_webcam_is_classified_until_the_user_leaves(page):
     page.goto("/#webcam")
@@ -25,7 +31,7 @@ def test_a_skeleton_is_drawn_upright_over_the_person(page):
     joints = page.locator("#skeletons g:first-child circle")
     expect(joints).to_have_count(17)
 
-    centres = joints.evaluate_all("all => all.map(joint => joint.getBoundingClientRect()).map(({x, y}) => [x, y])")
+    centres = page.wait_for_function(CENTRES).json_value()
     video = page.locator("#webcam-video").bounding_box()
     (nose_x, nose_y), (_, hip_y), (_, ankle_y) = centres[0], centres[11], centres[15]
     assert video["y"] < nose_y < hip_y < ankle_y < video["y"] + video["height"]
