@@ -71,7 +71,7 @@ class Worker:
             self._consume(STREAMS, services.settings.max_streams, self.streams, lambda id: take(broker, id, stream)),
             Fleet(services, self._runner, self._name).run(),
             self._lead("reconciler", 3, services.ledger.reconcile),
-            self._lead("courier", 0.25, services.webhooks.deliver_due),
+            self._lead("courier", 1, services.webhooks.deliver),
             self._lead("janitor", 600, self._expire),
         ]
         return [*duties, self._lead("mqtt", 2, Bridge(services).run)] if services.settings.mqtt_url else duties

@@ -1,5 +1,7 @@
 import json
+import socket
 
+import pytest
 from standardwebhooks import Webhook
 
 from benchmarks.harness import Actiond, wait_for
@@ -60,6 +62,19 @@ def test_webhooks_are_retried_under_one_id(service, videos, site):
     assert {headers["webhook-id"] for headers, _ in site.received(path)} == {id}
     body = json.loads(site.received(path)[-1][1])
     assert (body["type"], body["data"]["id"], body["data"]["status"]) == ("job.done", id, "done")
+
+
+def test_a_receiver_that_never_answers_holds_up_no_other(vtn, tmp_path, videos, site):
+    site.pages["/prompt"] = b""
+    with Actiond(tmp_path, allow_hosts="127.0.0.1") as server, socket.create_server(("127.0.0.1", 0)) as mute:
+        server.upload("/jobs", videos.short, webhook_url=f"http://127.0.0.1:{mute.getsockname()[1]}")
+        with mute.accept()[0] as held:
+            server.upload("/jobs", videos.short, webhook_url=f"{site.url}/prompt")
+            wait_for(lambda: site.received("/prompt"))
+            held.setblocking(False)
+            with pytest.raises(BlockingIOError):  # the first is still waiting for its answer
+                while held.recv(65536):
+                    pass
 
 
 def test_webhooks_are_signed_and_old_jobs_expire(vtn, tmp_path, videos, site):

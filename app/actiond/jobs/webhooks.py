@@ -14,7 +14,7 @@ from standardwebhooks import Webhook
 
 from actiond import metrics
 from actiond.broker import Broker
-from actiond.concurrency import map_limited
+from actiond.concurrency import every, surviving
 from actiond.errors import ActiondError
 from actiond.network.guard import Guard
 from actiond.network.http import request
@@ -24,6 +24,8 @@ from actiond.settings import Settings
 from actiond.store import Store
 
 TIMEOUT_S = 10
+MOST_RECEIVERS = 128
+"""How many are posted to at once."""
 MAX_PAUSE_S = 3600
 GIVE_UP_AFTER_S = 24 * 3600
 
@@ -62,20 +64,36 @@ class Webhooks:
             await self._store.create("webhook-secret", b"whsec_" + b64encode(secrets.token_bytes(32)))
         return (await self._store.get("webhook-secret") or b"").decode().strip()
 
-    async def deliver_due(self) -> None:
-        """Try everything that is due: receivers side by side, and each one's messages oldest first. Then wait."""
-        by_receiver: dict[str, list[tuple[str, Delivery]]] = {}
-        for name in await self._outbox.names():
-            if int(name.partition("-")[0]) <= time.time() and (delivery := await self._outbox.read(name, Delivery)):
-                by_receiver.setdefault(delivery.url, []).append((name, delivery))
-        if by_receiver:
-            signer = signer_for(await self.secret())
-            await map_limited(lambda waiting: self._deliver(signer, waiting), by_receiver.values(), limit=16)
-        await self._outbox.nudged(4)
+    async def deliver(self) -> None:
+        """Deliver for ever: each receiver's messages oldest first, and none waiting for another receiver."""
+        lines: dict[str, dict[str, Delivery]] = {}
+        slots = asyncio.Semaphore(MOST_RECEIVERS)
 
-    async def _deliver(self, signer: Webhook, waiting: list[tuple[str, Delivery]]) -> None:
+        async def serve(url: str) -> None:
+            async with slots:
+                with surviving():
+                    await self._deliver(lines[url])
+            del lines[url]
+
+        async def line_up() -> None:
+            taken = {name for line in lines.values() for name in line}
+            for name in await self._outbox.names():
+                due = name not in taken and int(name.partition("-")[0]) <= time.time()
+                if due and (delivery := await self._outbox.read(name, Delivery)):
+                    if delivery.url not in lines:
+                        couriers.create_task(serve(delivery.url))
+                    lines.setdefault(delivery.url, {})[name] = delivery
+            await self._outbox.nudged(4)
+
+        async with asyncio.TaskGroup() as couriers:
+            await every(0.25, line_up)
+
+    async def _deliver(self, line: dict[str, Delivery]) -> None:
+        """Empty `line`, which may grow meanwhile."""
+        signer = signer_for(await self.secret())
         reachable = True  # once a receiver proves unreachable, its other messages wait without a timeout each
-        for name, delivery in waiting:
+        while line:
+            name, delivery = next(iter(line.items()))
             status = await self._post(signer, delivery) if reachable else None
             reachable = status is not None
             if status is not None and status < 300:
@@ -88,6 +106,7 @@ class Webhooks:
                 await self._file(delivery, due_at=time.time() + min(2**delivery.attempts, MAX_PAUSE_S))
             metrics.WEBHOOKS.labels(outcome).inc()
             await self._outbox.remove(name)
+            del line[name]
 
     async def _post(self, signer: Webhook, delivery: Delivery) -> int | None:
         now, address = datetime.now(UTC), Address.parse(delivery.url, HTTP)
