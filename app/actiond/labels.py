@@ -37,12 +37,6 @@ def distinct(labels: list[str]) -> list[str]:
     return list(first.values())
 
 
-def is_readable(label: str) -> bool:
-    """Whether an English text encoder could make anything of `label`: it has letters, and all are plain Latin."""
-    letters = [character for character in label if character.isalpha()]
-    return bool(letters) and all(character.isascii() for character in letters)
-
-
 def gerund(label: str) -> str:
     """`kick ball` as `kicking ball`, which is how actions are usually captioned; unchanged if it has an -ing word."""
     if re.search(r"\w{3}ing\b", label):

@@ -1,5 +1,6 @@
 """`POST /classify`, and the forms that a result comes in."""
 
+import asyncio
 from typing import Any, Literal
 
 from fastapi import APIRouter, Request, Response
@@ -51,7 +52,7 @@ async def card_for(services: Services, options: Options) -> Card:
         card = await services.catalog.card(options.model)
     except NotFoundError as error:
         raise InvalidError(str(error)) from None
-    card.check_labels(options.labels)
+    await asyncio.to_thread(card.check_labels, options.labels)  # it may have to load dictionaries
     return card
 
 

@@ -10,7 +10,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from actiond.errors import InvalidError
-from actiond.labels import is_readable, same_key
+from actiond.labels import same_key
+from actiond.language import foreign_language, is_readable, words_of
 from actiond.video.frames import WHOLE, Region, View
 
 SHIPPED = Path(__file__).parent.parent / "models"
@@ -95,13 +96,21 @@ class Card(_Frozen):
 
     def check_labels(self, labels: Sequence[str] | None) -> None:
         """Refuse a user's labels unless the model can read them."""
-        if labels and not self.reads_text:
+        if not labels:
+            return
+        if not self.reads_text:
             raise InvalidError(f"{self.name} has fixed labels. Leave out labels, or use the vtn model.")
-        for label in labels or ():
+        borrowed = words_of(" ".join(self.labels))
+        for label in labels:
             if not is_readable(label):
                 raise InvalidError(
                     f"{self.name} reads English, which the label {label[:40]!r} is not. Translate it, or teach a "
                     "model from examples, whose labels can be in any language."
+                )
+            if language := foreign_language(label, borrowed=borrowed):
+                raise InvalidError(
+                    f"{self.name} reads English, and the label {label[:40]!r} looks {language}. Translate it or, if "
+                    f"English borrows the word, put it in a phrase such as 'doing {label[:40]}'."
                 )
 
     @property

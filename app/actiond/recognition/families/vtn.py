@@ -14,7 +14,8 @@ from tokenizers import Tokenizer
 
 from actiond.arrays import Floats, sigmoid, softmax, unit
 from actiond.errors import InvalidError
-from actiond.labels import gerund, is_readable, same_key
+from actiond.labels import gerund, same_key
+from actiond.language import is_readable
 from actiond.recognition.model import Encoder, Model, Part, Recipe, Scorer, Scores, Window
 from actiond.recognition.motion import MEASURES, Motion
 from actiond.recognition.sessions import open_session
