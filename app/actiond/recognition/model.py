@@ -106,8 +106,8 @@ class Model(ABC):
         """One vector for the window, for a taught model to learn from; None if there is nothing to see."""
         raise InvalidError(f"{self.card.name} cannot be taught. Teach on vtn or skeleton-gcn.")
 
-    def each_person(self, window: Window) -> list[tuple[PersonScores, Window]] | None:
-        """If the model follows people: each of them, with the window narrowed to that person."""
+    def each_person(self, window: Window, judge: Callable[[Window], Scores]) -> list[PersonScores] | None:
+        """If the model follows people: each of them, scored by `judge` on the window narrowed to that person."""
         return None
 
     def name_directions(self, labels: Sequence[str]) -> Floats | None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from actiond.arrays import Floats
 from actiond.recognition.model import Encoded, Model, Window
-from actiond.recognition.windows import Step
+from actiond.recognition.windows import Step, step_end_s
 from actiond.video.sampling import Span
 
 CUT_COST, LEAST_CUT_COST = 3, 0.1
@@ -25,10 +25,8 @@ async def scenes(
         found = []
         while len(held) > leaving:
             length = first_scene(looks(held[: 2 * most]), most)
-            window, held = held[:length], held[length:]
-            end_s = (window[-1].time_s + held[0].time_s) / 2 if held else span[1]
-            found.append(Step(start_s, max(end_s, start_s), window))
-            start_s = found[-1].end_s
+            found.append(Step(start_s, step_end_s(held, length, (start_s, span[1])), held[:length]))
+            held, start_s = held[length:], found[-1].end_s
         return found
 
     async for batch in batches:

@@ -22,6 +22,13 @@ class Step:
     window: Window
 
 
+def step_end_s(frames: Window, following: int, within: Span) -> float:
+    """Halfway to the next step's first frame, `following`; or the end of `within` if there is none."""
+    if following >= len(frames):
+        return max(within)
+    return max((frames[following - 1].time_s + frames[following].time_s) / 2, within[0])
+
+
 async def sliding_windows(
     batches: AsyncIterator[Sequence[Encoded]], span: Span, *, size: int, hop: int
 ) -> AsyncIterator[list[Step]]:
@@ -34,9 +41,7 @@ async def sliding_windows(
     def step() -> Step:
         nonlocal first, start_s
         frames, following = list(held), first + hop
-        more = following < len(frames)
-        end_s = (frames[following - 1].time_s + frames[following].time_s) / 2 if more else span[1]
-        result = Step(start_s, max(end_s, start_s), frames[: first - before + size])
+        result = Step(start_s, step_end_s(frames, following, (start_s, span[1])), frames[: first - before + size])
         first, start_s = following, result.end_s
         while first > before and held:
             held.popleft()

@@ -1,6 +1,6 @@
 """Actions from poses: BlazePose and a tracker per frame, and a graph convolutional network per person and window."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -56,11 +56,11 @@ class SkeletonGcn(Model):
         tracks = tracks_in(window)
         if not tracks:
             return Scores(np.full(len(self.card.labels), 1 / len(self.card.labels)), 0.0, people=[])
-        people = list(map(_person, tracks, softmax(self._gcn.logits(self._motions(tracks)))))
-        presences = np.array([person.scores.presence for person in people])
+        scores = list(map(_scores, tracks, softmax(self._gcn.logits(self._motions(tracks)))))
+        presences = np.array([own.presence for own in scores])
         weights = (presences + 1e-6) * [track.prominence for track in tracks]
-        blend = np.average([person.scores.probabilities for person in people], axis=0, weights=weights)
-        return Scores(blend, float(presences.max()), sorted(people, key=lambda person: person.id))
+        blend = np.average([own.probabilities for own in scores], axis=0, weights=weights)
+        return Scores(blend, float(presences.max()), _people(tracks, scores))
 
     def describe(self, window: Window) -> Floats | None:
         if not (tracks := tracks_in(window)):
@@ -68,8 +68,9 @@ class SkeletonGcn(Model):
         descriptions = self._gcn.descriptions(self._motions(tracks))
         return np.asarray(np.average(descriptions, axis=0, weights=[t.prominence for t in tracks]), np.float32)
 
-    def each_person(self, window: Window) -> list[tuple[PersonScores, Window]]:
-        return [(person, _narrowed(window, person.id)) for person in self.score(window).people or ()]
+    def each_person(self, window: Window, judge: Callable[[Window], Scores]) -> list[PersonScores]:
+        tracks = tracks_in(window)
+        return _people(tracks, [judge(_narrowed(window, track.sightings[0].id)) for track in tracks])
 
     def _motions(self, tracks: Sequence[Track]) -> list[Motion]:
         return [track.motion().of_joints(self._joints()) for track in tracks]
@@ -88,10 +89,15 @@ def _narrowed(window: Window, person_id: int) -> Window:
     return [Encoded(frame.time_s, [seen for seen in frame.features if seen.id == person_id]) for frame in window]
 
 
-def _person(track: Track, probabilities: Floats) -> PersonScores:
+def _scores(track: Track, probabilities: Floats) -> Scores:
     seen = min(track.exposure / FULL_EXPOSURE, 1)
     moving = min(max(track.movement / FULL_MOVEMENT, STILL_PRESENCE), 1)
     best = float(probabilities.max())
     known = best * (1 - EVEN_ODDS) / (best * (1 - EVEN_ODDS) + (1 - best) * EVEN_ODDS)
-    latest = track.sightings[-1]
-    return PersonScores(latest.id, latest.body.box, Scores(probabilities, seen * moving * known), latest.body.keypoints)
+    return Scores(probabilities, seen * moving * known)
+
+
+def _people(tracks: Sequence[Track], scores: Sequence[Scores]) -> list[PersonScores]:
+    latest = zip((track.sightings[-1] for track in tracks), scores, strict=True)
+    people = (PersonScores(seen.id, seen.body.box, own, seen.body.keypoints) for seen, own in latest)
+    return sorted(people, key=lambda person: person.id)

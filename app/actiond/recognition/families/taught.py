@@ -25,10 +25,7 @@ class Taught(Model):
         return self._base.keypoint_encoder()
 
     def score(self, window: Window) -> Scores:
-        scores, people = self._judge(window), self._base.each_person(window)
-        if people is None:
-            return scores
-        return replace(scores, people=[replace(person, scores=self._judge(own)) for person, own in people])
+        return replace(self._judge(window), people=self._base.each_person(window, self._judge))
 
     def _judge(self, window: Window) -> Scores:
         count = len(self.card.labels)
