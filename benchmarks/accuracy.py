@@ -10,12 +10,11 @@ import numpy as np
 
 from actiond.weights.cards import shipped_cards
 from benchmarks import chosen
-from benchmarks.data import DATA, KINETICS_NAMES, WORK, clips, tuning_clips
+from benchmarks.data import KINETICS_NAMES, ROOM, WORK, clips, tuning_clips
 from benchmarks.harness import Actiond
 from benchmarks.media import CODECS, blank_videos, ffmpeg, join, shrink_to_side
 
 VTN = shipped_cards()["vtn"]
-ROOM = DATA / "formats/intel_static_camera/one-by-one-person-detection.mp4"
 
 
 def each(work, items):

@@ -12,6 +12,9 @@ DATA = Path(os.environ.get("ACTIOND_BENCH_DATA", Path(__file__).parents[2] / "sh
 WORK = user_cache_path("actiond-benchmarks", ensure_exists=True)
 """Where made-up videos and the converted peer are kept between runs."""
 
+ROOM = DATA / "formats/intel_static_camera/one-by-one-person-detection.mp4"
+"""A fixed camera on a room that is empty for its first 3 s, and that people then enter one by one."""
+
 _BASKETBALL = ["shooting basketball", "playing basketball", "dribbling basketball", "dunking basketball"]
 KINETICS_NAMES = {
     "basketball": _BASKETBALL,

@@ -25,8 +25,7 @@ from actiond.recognition.scenes import last_scene
 from actiond.video.file import VideoFile
 from actiond.video.framing import Framer
 from benchmarks import chosen
-from benchmarks.accuracy import ROOM
-from benchmarks.data import WORK, clips
+from benchmarks.data import ROOM, WORK, clips
 from benchmarks.harness import RtspServer, deploy, load_model, wait_for
 from benchmarks.media import CAMERA, CODECS, ffmpeg, fit_into, join
 from tests.support import FakeCamera, jpeg, messages, picture

@@ -13,9 +13,9 @@ from pathlib import Path
 
 from actiond.weights.cards import shipped_cards
 from benchmarks import chosen
-from benchmarks.data import WORK, clips
+from benchmarks.data import ROOM, WORK, clips
 from benchmarks.harness import Actiond, environment, redis_server
-from benchmarks.media import CODECS, join, repeat
+from benchmarks.media import CODECS, ffmpeg, fit_into, join, repeat
 from benchmarks.speed import measure
 
 
@@ -51,12 +51,14 @@ def windows(folder):
 
 
 def long_files(folder):
-    """Timelines of 720p at 30 fps: two minutes of Kinetics clips under x264's default keyframe interval, repeated."""
+    """Timelines of 720p under x264's default keyframe interval: Kinetics clips and a fixed camera, each repeated."""
     encoding = (*CODECS["h264"], "-b:v", "2500k", "-an")
     paths = [clip.path for clip in clips("kinetics400")[::10]]
     piece = join(paths, WORK / "720p.mp4", seconds=10, size=(1280, 720), fps=30, encoding=encoding)
-    for minutes in (6, 60):
-        video, peaks, done = repeat(piece, WORK / f"720p-{minutes}.mp4", 60 * minutes), [], threading.Event()
+    room = ffmpeg("-i", ROOM, "-vf", fit_into(1280, 720, 10), *CODECS["h264"], "-an", WORK / "room-720p.mp4")
+    for source, minutes in ((piece, 6), (piece, 60), (room, 60)):
+        video = repeat(source, source.with_stem(f"{source.stem}-{minutes}"), 60 * minutes)
+        peaks, done = [], threading.Event()
         with Actiond(folder).wait_ready() as server:
 
             def watch(server=server, peaks=peaks, done=done):
@@ -69,7 +71,7 @@ def long_files(folder):
             seconds = time.perf_counter() - started
             done.set()
         print(
-            f"{minutes} min: {seconds:.1f} s, {60 * minutes / seconds:.0f} times real time, {max(peaks):.0f} MB",
+            f"{video.stem}: {seconds:.1f} s, {60 * minutes / seconds:.0f} times real time, {max(peaks):.0f} MB",
             flush=True,
         )
 

@@ -8,6 +8,7 @@ from contextlib import aclosing
 from dataclasses import replace
 from typing import Protocol, TypeVar
 
+from actiond.arrays import Pixels
 from actiond.errors import InvalidError
 from actiond.options import ClassifyOptions
 from actiond.recognition.model import Encoded, Model, Scorer, Scores, Window
@@ -17,6 +18,7 @@ from actiond.recognition.windows import Average, sliding_windows
 from actiond.recognition.workers import Priority, Workers
 from actiond.results import Segment
 from actiond.video.frames import Frame, VideoInfo
+from actiond.video.framing import differs, thumbnail_of
 from actiond.video.sampling import Span, cover
 
 T = TypeVar("T")
@@ -60,6 +62,9 @@ class Analysis:
         self._sampling = model.card.sampling
         self._encoder = model.encoder() if footage.has_pictures else model.keypoint_encoder()
         self._cheap = bool(self._sampling.steps) and not options.all_frames
+        self._thumbnail: Pixels | None = None
+        self._features: object = None
+        """Both are of the last frame that `_encode_changes` encoded."""
         self.frames = 0
         self.seconds = {"decode": 0.0, "model": 0.0}
         """Time spent waiting for each."""
@@ -147,10 +152,25 @@ class Analysis:
 
     async def _encoded(self, spans: list[Span], count: int, *, memory: int) -> AsyncGenerator[list[Encoded], None]:
         start_s, end_s = self._footage.span
+        encode = self._encode if self._model.stateful or self._options.all_frames else self._encode_changes
         async with aclosing(self._footage.frames(spans, count, cheap=self._cheap, memory=memory)) as batches:
             while frames := await self._timed("decode", anext(batches, [])):
-                yield await self._encode(frames)
+                yield await encode(frames)
                 self._on_progress(min(max((frames[-1].time_s - start_s) / max(end_s - start_s, 1e-3), 0), 1))
+
+    async def _encode_changes(self, frames: list[Frame]) -> list[Encoded]:
+        """A frame that looks like the last one encoded shares its features: a camera's archive is mostly still."""
+        changed = {}
+        for number, frame in enumerate(frames):
+            if differs(thumbnail := thumbnail_of(frame.picture), self._thumbnail):
+                changed[number], self._thumbnail = frame, thumbnail
+        fresh, encoded = iter(await self._encode(list(changed.values()))), []
+        self.frames += len(frames) - len(changed)
+        for number, frame in enumerate(frames):
+            if number in changed:
+                self._features = next(fresh).features
+            encoded.append(Encoded(frame.time_s, self._features))
+        return encoded
 
     async def _encode(self, frames: list[Frame]) -> list[Encoded]:
         if self._sampling.mirror:

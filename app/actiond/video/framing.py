@@ -35,15 +35,14 @@ class Framer:
         return round(self.view.size / min(x1 - x0, y1 - y0) / (CLOSEST_CROP if self.view.square else 1))
 
     def observe(self, picture: Pixels) -> None:
-        self._remember(self._thumbnail(picture))
+        self._remember(thumbnail_of(self._region(picture)))
 
     def follow(self, time_s: float, picture: Pixels) -> tuple[Frame, bool]:
         """A live stream's next frame, and whether it differs from the last one that did; so slow change adds up."""
-        thumbnail, last = self._thumbnail(picture), self._thumbnails[-1] if self._thumbnails else None
-        moved = last is None or last.shape != thumbnail.shape or _moving(last, thumbnail).sum() >= MIN_MOVING_PIXELS
-        if moved:
+        thumbnail = thumbnail_of(self._region(picture))
+        if moved := differs(thumbnail, self._thumbnails[-1] if self._thumbnails else None):
             self._remember(thumbnail)
-        return self.cut(time_s, picture), bool(moved)
+        return self.cut(time_s, picture), moved
 
     def cut(self, time_s: float, picture: Pixels) -> Frame:
         part, size = self._region(picture), self.view.size
@@ -60,11 +59,6 @@ class Framer:
         box = x0 + left * across, y0 + top * down, x0 + (left + side) * across, y0 + (top + side) * down
         return Frame(time_s, resize(part[top : top + side, left : left + side], size, size), box)
 
-    def _thumbnail(self, picture: Pixels) -> Pixels:
-        grey = cv2.cvtColor(self._region(picture), cv2.COLOR_RGB2GRAY)
-        scale = min(THUMBNAIL / min(grey.shape), 4 * THUMBNAIL / max(grey.shape))
-        return resize(grey, max(round(grey.shape[1] * scale), 1), max(round(grey.shape[0] * scale), 1))
-
     def _remember(self, thumbnail: Pixels) -> None:
         if self._thumbnails and self._thumbnails[0].shape != thumbnail.shape:
             self._thumbnails.clear()
@@ -77,6 +71,16 @@ class Framer:
         height, width = picture.shape[:2]
         x0, y0, x1, y1 = self.view.region
         return picture[int(y0 * height) : int(np.ceil(y1 * height)), int(x0 * width) : int(np.ceil(x1 * width))]
+
+
+def thumbnail_of(picture: Pixels) -> Pixels:
+    grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+    scale = min(THUMBNAIL / min(grey.shape), 4 * THUMBNAIL / max(grey.shape))
+    return resize(grey, max(round(grey.shape[1] * scale), 1), max(round(grey.shape[0] * scale), 1))
+
+
+def differs(thumbnail: Pixels, last: Pixels | None) -> bool:
+    return last is None or last.shape != thumbnail.shape or bool(_moving(last, thumbnail).sum() >= MIN_MOVING_PIXELS)
 
 
 def _moving(*thumbnails: Pixels) -> np.ndarray:

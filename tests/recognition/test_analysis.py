@@ -1,0 +1,24 @@
+from unittest.mock import patch
+
+import pytest
+
+from actiond.options import ClassifyOptions
+from actiond.recognition.engine import Engine
+from actiond.recognition.recording import Recording
+from actiond.video.frames import Frame, VideoInfo
+from tests.support import picture
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.mark.parametrize(
+    ("all_frames", "encoded_s"), [(False, [0, 21, 22, 23]), (True, list(range(40)))], ids=["default", "all_frames"]
+)
+async def test_a_timeline_encodes_a_still_picture_once(vtn, settings, all_frames, encoded_s):
+    frames = [Frame(second, picture(min(max(second, 20), 23), size=(224, 224))) for second in range(40)]
+    options = ClassifyOptions(timeline=True, all_frames=all_frames)
+    async with Engine.start(settings) as engine:
+        with patch.object(engine.workers, "encode", wraps=engine.workers.encode) as encode:
+            result = await engine.classify(Recording(frames, VideoInfo(40, 224, 224, "drawn")), options)
+    assert [frame.time_s for call in encode.call_args_list for frame in call.args[2]] == encoded_s
+    assert (result.frames, result.end_s) == (40, 40)
