@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
-from actiond.weights.graph import Graph
+PROBE = Path(__file__).with_name("int8-probe.onnx")
+"""One `MatMulInteger` by a 64 x 16 matrix of 127s. It ships ready-made, since `onnx` takes half a second to import."""
 
 
 def open_session(path: Path | bytes, *, brief: bool = False) -> onnxruntime.InferenceSession:
@@ -24,9 +25,7 @@ def open_session(path: Path | bytes, *, brief: bool = False) -> onnxruntime.Infe
 @cache
 def int8_saturates() -> bool:
     """Whether uint8 x int8 products overflow on this processor, as they do on x86 without VNNI."""
-    graph = Graph()
-    graph.output("y", graph.op("MatMulInteger", graph.input("x", np.uint8, 4, 64), np.full((64, 16), 127, np.int8)))
-    session = onnxruntime.InferenceSession(graph.serialise(), _options(), providers=["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(PROBE, _options(), providers=["CPUExecutionProvider"])
     return bool((session.run(None, {"x": np.full((4, 64), 255, np.uint8)})[0] != 64 * 255 * 127).any())
 
 

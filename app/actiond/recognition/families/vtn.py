@@ -1,5 +1,6 @@
 """The VTN design running X-CLIP's weights: a ViT per frame, self-attention over time, and labels as text."""
 
+import math
 import shutil
 import threading
 from collections.abc import Sequence
@@ -20,9 +21,7 @@ from actiond.recognition.model import Encoder, Model, Part, Recipe, Scorer, Scor
 from actiond.recognition.motion import MEASURES, Motion
 from actiond.recognition.sessions import open_session
 from actiond.video.frames import Frame
-from actiond.weights import xclip
 from actiond.weights.cards import Card
-from actiond.weights.graph import read_grids
 
 LOGIT_SCALE = 100
 SHORTLIST = 32
@@ -42,6 +41,9 @@ EMPTY_SCENES = (
 
 
 def build(recipe: Recipe, folder: Path) -> None:
+    from actiond.weights import xclip  # writing graphs needs `onnx`, which serving can do without
+    from actiond.weights.graph import read_grids
+
     weights = xclip.Checkpoint(recipe.sources["model.safetensors"])
     grids = read_grids(recipe.weights) if recipe.weights else {}
     xclip.frame_encoder(weights, grids).save(folder / "frames.onnx")
@@ -153,7 +155,7 @@ class Vtn(Model):
         summary, motion = self.summarise(window), Motion([replace(e.features.frame, time_s=e.time_s) for e in window])
         frames = unit(np.stack([each.features.tokens[0] for each in window]))
         drift = np.linspace(-1, 1, len(frames)) @ frames / len(frames) * (len(frames) > 1)
-        moving = unit(motion.attention(xclip.SIDE) @ summary.patches)
+        moving = unit(motion.attention(math.isqrt(len(summary.patches))) @ summary.patches)
         vectors = summary.video, moving, frames.std(axis=0), drift, motion.measures(), [motion.activity]
         return np.concatenate(vectors, dtype=np.float32)
 

@@ -16,12 +16,13 @@ from actiond.recognition.model import Encoder, Model, Recipe, Scores, Window
 from actiond.recognition.sessions import open_session
 from actiond.weights.cards import Card
 from actiond.weights.resnet.design import Design
-from actiond.weights.resnet.encoder import frame_encoder
 from actiond.weights.resnet.imagenet import FILE, read_imagenet
-from actiond.weights.resnet.scorer import window_scorer
 
 
 def build(recipe: Recipe, folder: Path) -> None:
+    from actiond.weights.resnet.encoder import frame_encoder  # writing graphs needs `onnx`; serving does not
+    from actiond.weights.resnet.scorer import window_scorer
+
     design = Design(**recipe.card.network)
     weights = read_imagenet(recipe.sources[FILE], design) if recipe.sources else {}
     weights |= {name: tensor.astype(np.float32) for name, tensor in load_file(str(recipe.weights)).items()}
