@@ -1,4 +1,4 @@
-"""What `nl-i3d` owes to the order of frames, to its temporal kernels and to its blocks, on JHMDB split 1.
+"""What `nl-i3d` owes to the order of frames, to its temporal kernels and to its blocks, on both test sets.
 
 python -m benchmarks.ablate_i3d
 """
@@ -34,7 +34,12 @@ def main(scratch):
     shipped = built(scratch / "shipped")
     without_blocks = built(scratch / "blocks", w_z=np.zeros_like)
     flat = built(scratch / "taps", taps=lambda taps: np.tile(np.float32([0, 1, 0]), (len(taps), 1)))
-    tests = clips("jhmdb", "test")
+    for name in ("jhmdb", "ucf18"):
+        print(name)
+        compare(clips(name, "test"), shipped, flat, without_blocks)
+
+
+def compare(tests, shipped, flat, without_blocks):
     truths = np.array([CARD.labels.index(EVERYDAY_ALIASES.get(clip.label, clip.label)) for clip in tests])
     random, answers = np.random.default_rng(0), {}
     for clip in tests:

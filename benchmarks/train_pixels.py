@@ -2,7 +2,7 @@
 
     python -m benchmarks.train_pixels nl-i3d gc-i3d vtn-resnet34 cnn-lstm conv-pool
 
-Each is its architecture's defaults on all the training clips, and the I3D networks also learn from `everyday`.
+Each is its architecture's defaults on all the training clips, with `everyday` as its teacher.
 Afterwards raise the card's version and measure it again.
 """
 
@@ -17,8 +17,7 @@ from benchmarks.data import DATA, everyday_clips
 
 
 def everyday_run(architecture, **request):
-    teachers = ("everyday",) if architecture.endswith("i3d") else ()
-    request = Request(architecture, DATA, architecture, Settings(), teachers=teachers, **request)
+    request = Request(architecture, DATA, architecture, Settings(), teachers=("everyday",), **request)
     return Run(request, everyday_clips("train"))
 
 

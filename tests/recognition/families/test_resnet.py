@@ -91,10 +91,10 @@ def test_motion_finds_the_moving_feature_and_its_direction():
     maps[:, 6, 6, 0] = 200
     maps[[0, 1, 2], [0, 1, 2], 1, 1] = 100
     focus, motion = read_motion(list(maps))
-    (scenery, actor), _, (still, descent) = motion[-1].reshape(3, 2)
+    (scenery, actor), _, (still, descent), _, (_, speed) = motion[-1].reshape(5, 2)
     assert focus.shape == (3, 4, 4)
     assert focus[-1, :2, 0].sum() == pytest.approx(1, abs=1e-3)
     assert actor > 100 * scenery
     assert still == 0
-    assert read_motion(list(maps[::-1]))[1][-1, -1] == pytest.approx(-descent)
-    assert descent > 0
+    assert read_motion(list(maps[::-1]))[1][-1].reshape(5, 2)[[2, 4], 1] == pytest.approx([-descent, speed])
+    assert descent == speed > 0

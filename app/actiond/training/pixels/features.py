@@ -71,8 +71,8 @@ class FeatureCache:
         self._design, self._regime = design, regime
         graph = frame_encoder(design, weights).serialise() if design.frozen_units else b""
         self._session = open_session(graph) if graph else None
-        shown = regime.model_dump_json(include={"size", "frames", "window_s", "mirror"}) + design.pictures
-        self._folder = root / _digest(shown.encode() + graph)
+        shown = regime.model_dump_json(include={"size", "frames", "window_s", "mirror"})
+        self._folder = root / _digest(f"{shown} {design.pictures} {design.motion_features}".encode() + graph)
         self._folder.mkdir(parents=True, exist_ok=True)
 
     def fill(self, clips: Sequence[Clip], *, workers: int, say: Callable[[str], None]) -> list[list[Path]]:

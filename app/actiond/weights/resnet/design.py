@@ -18,7 +18,7 @@ STEM = "stem"
 SHRINKS_TIME = "res2"
 """With `shrink_time`, the stem and its pooling each halve the frames, and so does the end of this stage."""
 MOTION_STAGE = "res4"
-MOTION_SHARES = (1.0, 0.5, 0.5)
+MOTION_SHARES = (1.0, 0.5, 0.5, 1.0, 1.0)
 """The variance given to each kind of motion feature, where that of the last stage's features is 1."""
 ROOT_FLOOR = 0.01
 """Pooled features are evened out by a square root, whose slope at zero this keeps finite."""

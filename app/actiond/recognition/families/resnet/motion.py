@@ -19,7 +19,8 @@ def read_motion(maps: Sequence[Pixels]) -> tuple[Floats, Floats]:
     """From a `(side, side, channels)` map per frame, give the `focus` and the `motion` of each frame.
 
     `focus` is `(frames, side / 2, side / 2)`: weights that sum to 1, for pooling the next stage's maps.
-    `motion` is `(frames, 3 * channels)`: what is in focus, how that is changing, and which features move down.
+    `motion` is `(frames, 5 * channels)`: what is in focus, how that is changing, which features move down, and the
+    sizes of the last two, which do not cancel out over a repeated movement as they themselves do.
     """
     steps = list(map(_step, maps, maps[1:])) or [_step(maps[0], maps[0])]
     steps = [steps[0], *steps][-len(maps) :]  # the first frame has none before it, and borrows from the second
@@ -37,4 +38,5 @@ def _step(previous: Pixels, current: Pixels) -> tuple[Floats, Floats]:
     trend = seen - np.tensordot(focus, before, 2)
     # A Reichardt detector: a feature that moves down meets its own past one row higher.
     descent = np.einsum("yxc,yxc->c", before[:-1], after[1:]) - np.einsum("yxc,yxc->c", before[1:], after[:-1])
-    return focus, np.concatenate([seen, trend, descent / focus.size])
+    changes = np.concatenate([trend, descent / focus.size])
+    return focus, np.concatenate([seen, changes, np.abs(changes)])
