@@ -48,6 +48,7 @@ _C2D = {"frozen": "res5a", "motion": True, "run": 4, "epochs": 10, "batch_size":
 _I3D = _C2D | {"inflation": "3x1x1", "tune": "time"}
 _BLOCKS = {"blocks_after": "res5a,res5b", "reduction": 16}
 _FRAMES = {"backbone": "resnet34", "motion": True, "width": 256, "dropout": 0.7}
+_POOLS = "conv-pool", "late-pool", "slow-pool", "local-pool", "time-conv"
 PRESETS: dict[str, Mapping[str, Any]] = {
     "c2d": _C2D,
     "i3d": _I3D,
@@ -55,7 +56,7 @@ PRESETS: dict[str, Mapping[str, Any]] = {
     "gc-i3d": _I3D | _BLOCKS | {"block": "gc"},
     "vtn-resnet34": _FRAMES | {"head": "attention", "width": 512, "epochs": 10, "learning_rate": 5e-4},
     "cnn-lstm": _FRAMES | {"head": "lstm", "layers": 2, "epochs": 15, "learning_rate": 0.01},
-    **{head: _FRAMES | {"head": head} for head in ("conv-pool", "late-pool", "slow-pool", "local-pool", "time-conv")},
+    **{head: _FRAMES | {"head": head, "epochs": 60} for head in _POOLS},
 }
 
 
