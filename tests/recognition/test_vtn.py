@@ -14,6 +14,7 @@ from actiond.recognition.model import Encoded, Recipe
 from actiond.settings import Settings
 from actiond.video.frames import Frame
 from actiond.weights.xclip import DEVIATION, MEAN
+from benchmarks.data import ROOM
 from benchmarks.harness import environment
 from benchmarks.media import blank_videos, join
 from tests.conftest import need_module, need_program
@@ -89,8 +90,7 @@ def test_racing_processes_build_once_from_a_folder_with_no_network_and_no_torch(
 
 def test_nothing_is_named_in_blank_video_or_an_empty_room(server, data, tmp_path):
     need_program("ffmpeg")
-    room = data / "formats/intel_static_camera/one-by-one-person-detection.mp4"
-    for path in [*blank_videos(tmp_path), room]:
+    for path in [*blank_videos(tmp_path), ROOM]:
         for options in ({}, {"labels": "walking"}, {"model": "everyday"}):
             result = server.classify(path, duration_s=3, timeline=True, **options)
             assert (result["action"], result["segments"]) == (None, []), (path.name, options)

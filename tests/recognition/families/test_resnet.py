@@ -16,7 +16,7 @@ from actiond.recognition.model import Encoded
 from actiond.video.file import VideoFile
 from actiond.video.frames import Frame
 from actiond.weights.cards import shipped_cards
-from benchmarks.data import clips
+from benchmarks.data import ROOM, clips
 
 pytestmark = pytest.mark.anyio
 
@@ -51,8 +51,7 @@ async def test_nothing_happens_in_blanks_noise_or_an_empty_room(served, data):
     noise = np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
     for pictures in np.zeros(shape, np.uint8), np.full(shape, 128, np.uint8), noise:
         assert model.score(window_of(model, pictures)).presence < 0.1
-    room = data / "formats/intel_static_camera/one-by-one-person-detection.mp4"
-    assert (await engine.classify(room, ClassifyOptions(model=model.card.name, duration_s=2.5))).action is None
+    assert (await engine.classify(ROOM, ClassifyOptions(model=model.card.name, duration_s=2.5))).action is None
 
 
 async def test_scores_a_window_of_any_length(served, data):

@@ -9,6 +9,7 @@ import pytest
 from actiond.arrays import unit
 from actiond.recognition.pose.layouts import BLAZEPOSE_JOINTS, COCO_17
 from actiond.video.frames import Poses
+from benchmarks.data import ROOM
 from benchmarks.skeleton_people import encode, load_model, read_frames, side_by_side
 from tests.figures import figure, jumping_jacks
 
@@ -59,7 +60,7 @@ def test_clips_side_by_side_keep_their_labels(model, clips, labels):
 
 
 def test_an_empty_room_has_no_people_and_nothing_to_learn_from(model, data):
-    frames = read_frames(model, data / "formats/intel_static_camera/one-by-one-person-detection.mp4", duration_s=3)
+    frames = read_frames(model, ROOM, duration_s=3)
     window = encode(model.encoder(), frames)
     scores = model.score(window)
     assert (scores.people, scores.presence, model.describe(window)) == ([], 0, None)
