@@ -12,6 +12,7 @@ test: .venv/.test
 lint: .venv/.lint
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
+	PYTHONPATH=app:. .venv/bin/lint-imports
 	.venv/bin/mypy
 
 .venv/bin/pip:

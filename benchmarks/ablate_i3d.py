@@ -10,12 +10,13 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from actiond.recognition.families import resnet
-from actiond.recognition.model import Encoded, Recipe
+from actiond.models.base import Encoded, Recipe
+from actiond.models.cards import SHIPPED, shipped_cards
+from actiond.models.fetch import fetch
+from actiond.models.resnet import model as resnet
+from actiond.models.resnet.build import build
 from actiond.video.file import VideoFile
-from actiond.weights.cards import SHIPPED, shipped_cards
-from actiond.weights.fetch import fetch
-from benchmarks.data import EVERYDAY_ALIASES, clips
+from harness.data import EVERYDAY_ALIASES, clips
 
 CARD = shipped_cards()["nl-i3d"]
 
@@ -26,7 +27,7 @@ def built(folder, **changes):
     weights |= {name: change(weights[name]) for part, change in changes.items() for name in weights if part in name}
     folder.mkdir()
     save_file(weights, folder / "weights")
-    resnet.build(Recipe(CARD, fetch(CARD.source, folder=None, scratch=folder), folder / "weights"), folder)
+    build(Recipe(CARD, fetch(CARD.source, folder=None, scratch=folder), folder / "weights"), folder)
     return resnet.load(CARD, folder)
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from actiond.weights.cards import shipped_cards
+from actiond.models.cards import shipped_cards
 from benchmarks import chosen
-from benchmarks.data import KINETICS_NAMES, ROOM, WORK, clips, tuning_clips
-from benchmarks.harness import Actiond
-from benchmarks.media import CODECS, blank_videos, ffmpeg, join, shrink_to_side
+from harness.data import KINETICS_NAMES, ROOM, WORK, clips, tuning_clips
+from harness.media import CODECS, blank_videos, ffmpeg, join, shrink_to_side
+from harness.service import Actiond
 
 VTN = shipped_cards()["vtn"]
 

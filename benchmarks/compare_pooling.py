@@ -8,14 +8,14 @@ Each seed holds out another fifth of the training clips, by group; the test clip
 import numpy as np
 import torch
 
-from actiond.settings import Settings
-from actiond.training.architectures import Request
-from actiond.training.pixels.heads import HEADS
-from actiond.training.pixels.presets import configure
-from actiond.training.splits import split_by_group
-from actiond.training.trainer import Examples, Trainer
-from benchmarks.data import DATA, everyday_clips
+from actiond.core.settings import Settings
+from actiond.models.resnet.training.heads import HEADS
+from actiond.models.resnet.training.presets import configure
+from actiond.models.training.request import TrainingRequest
+from actiond.models.training.splits import split_by_group
+from actiond.models.training.trainer import Trainer, TrainingSet
 from benchmarks.train_pixels import everyday_run
+from harness.data import DATA, everyday_clips
 
 DESIGNS = "conv-pool", "late-pool", "slow-pool", "local-pool", "time-conv"
 SEEDS = 0, 1, 2
@@ -38,14 +38,14 @@ def main():
     for seed in SEEDS:
         parts = split_by_group(labels.tolist(), [clip.group for clip in clips], share=0.2, seed=seed)
         for name in DESIGNS:
-            design, regime = configure(Request(name, DATA, name, Settings()))
+            design, regime = configure(TrainingRequest(name, DATA, name, Settings()))
 
             def inputs(batch, random, dropout=regime.dropout):
                 mask = torch.nn.functional.dropout(torch.ones_like(vectors[batch, :1]), dropout, random is not None)
                 return (vectors[batch] * mask,)
 
             torch.manual_seed(seed)
-            training, validation = (Examples(labels, inputs).subset(part) for part in parts)
+            training, validation = (TrainingSet(labels, inputs).subset(part) for part in parts)
             trainer = Trainer(HEADS[name](vectors.shape[-1], len(np.unique(labels)), design), regime.schedule(seed))
             trainer.fit(training)
             print(f"seed {seed}, {name}: {trainer.accuracy(validation):.1%} of {len(validation)}", flush=True)

@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import save
 
-from actiond.recognition.families.vtn import PHRASINGS, TextTower
-from actiond.recognition.sessions import open_session
+from actiond.models.cards import SHIPPED, shipped_cards
+from actiond.models.fetch import fetch
+from actiond.models.onnx.sessions import open_session
+from actiond.models.vtn import graphs
+from actiond.models.vtn.model import PHRASINGS, TextTower
 from actiond.video.file import VideoFile
 from actiond.video.frames import View
-from actiond.weights import xclip
-from actiond.weights.cards import SHIPPED, shipped_cards
-from actiond.weights.fetch import fetch
-from benchmarks.data import clips
+from harness.data import clips
 
 SMOOTHING = 0.8
 """1 gives every channel its own full range; 0 spares the weights' precision instead."""
@@ -53,15 +53,15 @@ def main():
     pictures += [np.full_like(pictures[0], level) for level in (0, 128, 255)]
     with tempfile.TemporaryDirectory() as scratch:
         sources = fetch(card.source, folder=None, scratch=Path(scratch))
-        weights = xclip.Checkpoint(sources["model.safetensors"])
+        weights = graphs.Checkpoint(sources["model.safetensors"])
         feeds = [{"pictures": picture[None]} for picture in pictures]
-        features, grids = measure(xclip.frame_encoder(weights, {}), feeds, scratch)
-        xclip.text_tower(weights).save(Path(scratch) / "text.onnx")
+        features, grids = measure(graphs.frame_encoder(weights, {}), feeds, scratch)
+        graphs.text_tower(weights).save(Path(scratch) / "text.onnx")
         shutil.copy(sources["tokenizer.json"], scratch)
         names = [*card.labels, *sorted({each.format(clip.label) for clip in training for each in PHRASINGS})]
         texts, random = TextTower(Path(scratch)).encode(names), np.random.default_rng(0)
         feeds = [{"texts": random.choice(texts, (1, 32)), "patches": frame[None, 1:]} for frame in features]
-        grids |= measure(xclip.prompt_generator(weights, {}), feeds, scratch)[1]
+        grids |= measure(graphs.prompt_generator(weights, {}), feeds, scratch)[1]
     (SHIPPED / card.weights).write_bytes(save(grids))
 
 

@@ -7,13 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from actiond.arrays import sigmoid
-from actiond.recognition.model import Encoded
+from actiond.core.arrays import sigmoid
+from actiond.models.base import Encoded
 from actiond.teaching.teacher import blank_windows
 from actiond.video.file import VideoFile
 from actiond.video.frames import View
-from benchmarks.data import KINETICS_NAMES, clips
-from benchmarks.harness import load_model
+from harness.data import KINETICS_NAMES, clips
+from harness.models import load_model
 
 ALERTS = ["fighting", "falling down", "climbing a fence", "running", "waving", "smoking", "driving a forklift"]
 RIGHT_KEPT = 0.89

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from websockets.sync.client import connect
 
-from actiond.weights.cards import shipped_cards
-from benchmarks.data import WORK, clips
-from benchmarks.harness import Actiond
-from benchmarks.media import CODECS, ffmpeg, join
-from tests.support import Site, messages
+from actiond.models.cards import shipped_cards
+from harness.data import WORK, clips
+from harness.media import CODECS, ffmpeg, join
+from harness.mocks import Site, messages
+from harness.service import Actiond
 
 FRESH = {"cache-control": "no-cache"}
 

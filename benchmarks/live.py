@@ -19,23 +19,31 @@ import redis
 from websockets.asyncio.client import connect as connect_async
 from websockets.sync.client import connect
 
-from actiond.concurrency import cancel
+from actiond.core.concurrency import cancel
 from actiond.live.zones import Alerts, Rules, SlidingWindow
 from actiond.recognition.scenes import last_scene
 from actiond.video.file import VideoFile
 from actiond.video.framing import Framer
 from benchmarks import chosen
-from benchmarks.data import ROOM, WORK, clips
-from benchmarks.harness import RtspServer, deploy, load_model, wait_for
-from benchmarks.media import CAMERA, CODECS, ffmpeg, fit_into, join
-from tests.support import FakeCamera, jpeg, messages, picture
+from harness.cameras import RtspServer
+from harness.data import ROOM, WORK, clips
+from harness.deployments import deploy
+from harness.drawing import jpeg, picture
+from harness.media import CAMERA, CODECS, ffmpeg, fit_into, join
+from harness.mocks import FakeCamera, messages
+from harness.models import load_model
+from harness.processes import wait_for
 
 CHANGES = ["clay pottery making", "tai chi", "arm wrestling", "playing trombone", "using segway", "shuffling cards"]
 
 
 def play(model, path, fps, fixed=(), labels=None):
     """A file as a stream would sample, gate and frame it: time, stillness, and each kind of window's scores."""
-    view, encoder, scorer = model.card.sampling.view(), model.encoder(), model.scorer(labels)
+    view, encoder, scorer = (
+        model.card.sampling.view(),
+        model.encoder(),
+        model.named_scorer(labels) if labels else model.scorer(),
+    )
     served = model.card.sampling.live.frames
     framer, encoded = Framer(view, memory=served), {}
     kinds = [(served, partial(last_scene, model)), *((size, lambda _: 0) for size in fixed)]

@@ -19,8 +19,8 @@ from fastapi import FastAPI, UploadFile
 from torch.nn.functional import normalize
 from transformers import AutoTokenizer, XCLIPModel
 
-from actiond.weights.cards import shipped_cards
-from actiond.weights.xclip import DEVIATION, MEAN
+from actiond.models.cards import shipped_cards
+from actiond.models.vtn.graphs import DEVIATION, MEAN
 
 CARD = shipped_cards()["vtn"]
 FRAMES = 8

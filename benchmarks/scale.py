@@ -11,12 +11,13 @@ import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from actiond.weights.cards import shipped_cards
+from actiond.models.cards import shipped_cards
 from benchmarks import chosen
-from benchmarks.data import ROOM, WORK, clips
-from benchmarks.harness import Actiond, environment, redis_server
-from benchmarks.media import CODECS, ffmpeg, fit_into, join, repeat
 from benchmarks.speed import measure
+from harness.data import ROOM, WORK, clips
+from harness.media import CODECS, ffmpeg, fit_into, join, repeat
+from harness.servers import redis_server
+from harness.service import Actiond, environment
 
 
 @contextmanager

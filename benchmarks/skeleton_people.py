@@ -4,38 +4,13 @@ python -m benchmarks.skeleton_people
 """
 
 import time
-from contextlib import closing
 
 import numpy as np
 
-from actiond.recognition.families import skeleton
-from actiond.recognition.install import install
-from actiond.recognition.model import Encoded
-from actiond.settings import Settings
-from actiond.video.file import VideoFile
-from actiond.video.frames import Frame
-from actiond.weights.cards import SHIPPED, shipped_cards
-from benchmarks.data import everyday_clips
+from harness.data import everyday_clips
+from harness.people import encode, load_model, read_frames, side_by_side
 
 CLIPS = 80
-
-
-def load_model():
-    card = shipped_cards()["skeleton-gcn"]
-    return skeleton.load(card, install(card, SHIPPED / card.weights, Settings()))
-
-
-def read_frames(model, path, **excerpt):
-    with closing(VideoFile(path, model.card.sampling.view(), **excerpt)) as video:
-        return video.refine(model.card.sampling.frames, False)
-
-
-def encode(encoder, frames):
-    return [Encoded(frame.time_s, features) for frame, features in zip(frames, encoder(frames), strict=True)]
-
-
-def side_by_side(*clips):
-    return [Frame(row[0].time_s, np.hstack([frame.picture for frame in row])) for row in zip(*clips, strict=False)]
 
 
 def timed(model, frames):

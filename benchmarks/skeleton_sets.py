@@ -6,9 +6,10 @@ python -m benchmarks.skeleton_sets nw_ucla penn_action
 import sys
 import time
 
-from actiond.settings import Settings
-from actiond.training.architectures import Request, train
-from benchmarks.data import DATA
+from actiond.core.settings import Settings
+from actiond.models.training.request import TrainingRequest
+from actiond.training.architectures import train
+from harness.data import DATA
 
 EPOCHS = {"nw_ucla": 50, "penn_action": 15}
 ARCHITECTURES = {
@@ -23,7 +24,9 @@ def main():
         for architecture, choice in ARCHITECTURES.items():
             data, started = DATA / "skeletons" / f"{name}.npz", time.process_time()
             common = {"epochs": EPOCHS[name], "validation_share": 0, "say": lambda line: print(line, file=sys.stderr)}
-            card = train(Request("skeleton-gcn", data, f"{name}-{architecture}", Settings(), **common, **choice)).card
+            card = train(
+                TrainingRequest("skeleton-gcn", data, f"{name}-{architecture}", Settings(), **common, **choice)
+            ).card
             print(f"{name}, {architecture}: {card.accuracy['test']} % after {time.process_time() - started:.0f} CPU s")
             print(card.network["mixtures"], flush=True)
 

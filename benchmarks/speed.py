@@ -18,9 +18,10 @@ from pathlib import Path
 
 import httpx
 
-from benchmarks.data import WORK, clips
-from benchmarks.harness import Actiond, Process, environment, free_port
-from benchmarks.media import CODECS, ffmpeg, fit_into
+from harness.data import WORK, clips
+from harness.media import CODECS, ffmpeg, fit_into
+from harness.processes import Process, free_port
+from harness.service import Actiond, environment
 
 HD_CLIPS, LEAST_CLIPS = 8, 4
 TURN = 8

@@ -10,17 +10,18 @@ import statistics
 
 import tomli_w
 
-from actiond.concurrency import map_limited
-from actiond.jobs.runner import Runner
-from actiond.options import ClassifyOptions
+from actiond.core.concurrency import map_limited
+from actiond.core.settings import Settings
+from actiond.models.cards import SHIPPED, shipped_cards
+from actiond.models.digests import description_digest
+from actiond.models.taught.head import Head
 from actiond.recognition.evaluation import evaluate
-from actiond.settings import Settings
-from actiond.store import Store
+from actiond.schema.options import ClassifyOptions
+from actiond.storage.store import Store
 from actiond.teaching.examples import Examples
-from actiond.teaching.head import Head
-from actiond.weights.cards import SHIPPED, shipped_cards
+from actiond.worker.runner import Runner
 from benchmarks import chosen
-from benchmarks.data import EVERYDAY_ALIASES, WORK, clips, everyday_clips
+from harness.data import EVERYDAY_ALIASES, WORK, clips, everyday_clips
 
 SETTINGS = Settings(data_dir=WORK / "teaching", store_url=None)
 VTN = shipped_cards()["vtn"]
@@ -33,18 +34,18 @@ class Bench:
 
     async def example(self, clip):
         """The clip as an example of the model `pool`, which outlasts the run."""
-        note = f"notes/{VTN.digest}/{clip.path.parent.name}/{clip.path.name}"
+        note = f"notes/{description_digest(VTN)}/{clip.path.parent.name}/{clip.path.name}"
         if (id := await self.store.get(note)) is None:
             id = (await self.runner.teacher.add_clip("pool", VTN, clip)).id.encode()
             await self.store.put(note, id)
         example = await self.examples.get("pool", id.decode())
-        rows = await self.examples.descriptions("pool", example.id, VTN.digest)
+        rows = await self.examples.descriptions("pool", example.id, description_digest(VTN))
         return example.model_copy(update={"label": clip.label, "group": clip.group}), rows
 
     async def teach(self, some):
         await self.examples.remove_all("bench")
         for example, rows in await map_limited(self.example, some, limit=4):
-            await self.examples.describe("bench", example.id, VTN.digest, rows)
+            await self.examples.describe("bench", example.id, description_digest(VTN), rows)
             await self.examples.add("bench", example, b"")
         await self.runner.teacher.fit("bench")
         card = await self.runner.engine.catalog.card("bench")
@@ -53,7 +54,7 @@ class Bench:
     async def accuracy(self, training, testing):
         """Top-1 on each test clip's whole length as one window."""
         card, weights = await self.teach(training)
-        head, parts = Head.from_bytes(weights), (await self.runner.engine.catalog.load(VTN)).parts
+        head, parts = Head.from_bytes(weights), (await self.runner.engine.loader.load(VTN)).parts
         described = await map_limited(self.example, testing, limit=4)
         right = sum(card.labels[head.scores(rows, parts).mean(axis=0).argmax()] == e.label for e, rows in described)
         return right / len(testing)

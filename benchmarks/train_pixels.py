@@ -8,16 +8,19 @@ Afterwards raise the card's version and measure it again.
 
 import sys
 import time
+from functools import partial
 
-from actiond.settings import Settings
-from actiond.training.architectures import Request
-from actiond.training.pixels import Run
-from actiond.weights.cards import SHIPPED
-from benchmarks.data import DATA, everyday_clips
+from actiond.core.settings import Settings
+from actiond.models.cards import SHIPPED
+from actiond.models.resnet.training.run import Run
+from actiond.models.training.request import TrainingRequest
+from actiond.training.teachers import teacher_probabilities
+from harness.data import DATA, everyday_clips
 
 
 def everyday_run(architecture, **request):
-    request = Request(architecture, DATA, architecture, Settings(), teachers=("everyday",), **request)
+    teacher = partial(teacher_probabilities, Settings(), ["everyday"], print)
+    request = TrainingRequest(architecture, DATA, architecture, Settings(), teacher=teacher, **request)
     return Run(request, everyday_clips("train"))
 
 

@@ -7,9 +7,9 @@ import asyncio
 from dataclasses import replace
 
 from actiond.cli.train import register
-from actiond.settings import Settings
-from benchmarks.data import EVERYDAY_ALIASES
+from actiond.core.settings import Settings
 from benchmarks.train_pixels import everyday_run
+from harness.data import EVERYDAY_ALIASES
 
 if __name__ == "__main__":
     trained = everyday_run("i3d", validation_share=0, resume=True, say=print).train()

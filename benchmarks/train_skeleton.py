@@ -7,15 +7,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from actiond.recognition.pose.design import Design
-from actiond.recognition.pose.layouts import COCO_17
-from actiond.recognition.pose.motion import Motion
-from actiond.settings import Settings
-from actiond.training.architectures import Request
-from actiond.training.skeleton.fitting import Task, fit, searched
-from actiond.training.skeleton.sets import Sample, read_skeletons, samples_from_video, shipped_card
-from actiond.weights.cards import SHIPPED
-from benchmarks.data import DATA, everyday_clips
+from actiond.core.settings import Settings
+from actiond.models.cards import SHIPPED
+from actiond.models.skeleton.design import GcnDesign
+from actiond.models.skeleton.layouts import COCO_17
+from actiond.models.skeleton.motion import JointMotion
+from actiond.models.skeleton.training.fitting import Task, fit, searched
+from actiond.models.skeleton.training.sets import LabelledMotion, read_skeletons, samples_from_video, shipped_card
+from actiond.models.training.request import TrainingRequest
+from harness.data import DATA, everyday_clips
 
 PENN_NAMES = {
     "baseball pitch": "throw",
@@ -47,7 +47,7 @@ def published(name, names, random):
         for number in random.permutation(len(matching))[:PER_LABEL]:
             motion = matching[number].motion
             flat = motion.joints if layout.dimensions == 2 else projected(motion.joints, layout, random)
-            yield Sample(Motion(motion.times, in_coco_order(flat, layout)), ours)
+            yield LabelledMotion(JointMotion(motion.times, in_coco_order(flat, layout)), ours)
 
 
 def projected(joints, layout, random):
@@ -71,14 +71,16 @@ def backwards(samples):
     """Sitting down, played backwards, is standing up."""
     for sample in samples:
         if sample.label in BACKWARDS:
-            yield Sample(Motion(-sample.motion.times[::-1], sample.motion.joints[::-1]), BACKWARDS[sample.label])
+            yield LabelledMotion(
+                JointMotion(-sample.motion.times[::-1], sample.motion.joints[::-1]), BACKWARDS[sample.label]
+            )
 
 
 def main():
     card, clips, random = shipped_card(), everyday_clips("train"), np.random.default_rng(0)
-    request = Request("skeleton-gcn", DATA, "everyday-skeleton", Settings(), epochs=30, resume=True, say=print)
+    request = TrainingRequest("skeleton-gcn", DATA, "everyday-skeleton", Settings(), epochs=30, resume=True, say=print)
     samples = samples_from_video(clips, request)
-    task = searched(Task(Design(**card.network), card.labels, samples), request)
+    task = searched(Task(GcnDesign(**card.network), card.labels, samples), request)
     # Other frames under another crop make the pose estimator err in other ways.
     retaken = samples_from_video([replace(clip, start_s=0.08, region=(0.06, 0, 0.94, 1)) for clip in clips], request)
     borrowed = [*published("penn_action", PENN_NAMES, random), *published("nw_ucla", UCLA_NAMES, random)]

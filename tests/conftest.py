@@ -9,10 +9,14 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import settings as hypothesis_settings
 
-from actiond.settings import Settings
-from benchmarks.data import DATA
-from benchmarks.harness import Actiond, RtspServer, deploy, load_model
-from tests.support import Site, draw
+from actiond.core.settings import Settings
+from harness.cameras import RtspServer
+from harness.data import DATA
+from harness.deployments import deploy
+from harness.drawing import draw
+from harness.mocks import Site
+from harness.models import load_model
+from harness.service import Actiond
 
 KNOWN_CLIPS = {
     "juggling fire": "juggling_fire/pXeIA1ZHrnk.mp4",

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from actiond.settings import Settings
+from actiond.core.settings import Settings
+from harness.drawing import jpeg, picture
 from tests.conftest import need_program
-from tests.support import jpeg, picture
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"

@@ -9,10 +9,11 @@ from pathlib import Path
 import pytest
 from websockets.sync.client import connect
 
-from actiond.weights.cards import shipped_cards
-from benchmarks.harness import Actiond, environment
+from actiond.models.cards import shipped_cards
+from harness.drawing import jpeg, picture
+from harness.mocks import messages
+from harness.service import Actiond, environment
 from tests.conftest import missing, need_program
-from tests.support import jpeg, messages, picture
 
 ROOT = Path(__file__).parents[1]
 

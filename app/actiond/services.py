@@ -4,17 +4,18 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from actiond.broker import connect
-from actiond.concurrency import cancel, every
+from actiond.core.concurrency import cancel, every
+from actiond.core.settings import Settings
 from actiond.jobs.ledger import Ledger
 from actiond.jobs.uploads import Uploads
-from actiond.jobs.webhooks import Webhooks
 from actiond.live.cameras import Cameras
 from actiond.live.events import Events
+from actiond.models.catalog import Catalog
+from actiond.models.loader import Loader
 from actiond.network.guard import Guard
-from actiond.recognition.catalog import Catalog
-from actiond.settings import Settings
-from actiond.store import Store
+from actiond.notify.webhooks import Webhooks
+from actiond.storage.broker import connect
+from actiond.storage.store import Store
 from actiond.teaching.examples import Examples
 
 
@@ -24,7 +25,8 @@ class Services:
         self.store = Store(settings)
         self.broker = connect(settings)
         self.guard = Guard(settings.allow_hosts)
-        self.catalog = Catalog(settings, self.store)
+        self.catalog = Catalog(self.store)
+        self.loader = Loader(settings, self.catalog)
         self.uploads = Uploads(settings, self.store, self.broker)
         self.webhooks = Webhooks(settings, self.store, self.broker, self.guard)
         self.ledger = Ledger(settings, self.store, self.broker, self.uploads, self.webhooks)

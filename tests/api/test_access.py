@@ -10,7 +10,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from actiond.api.app import create_app
-from benchmarks.harness import Actiond, environment
+from harness.service import Actiond, environment
 
 KEY = "correct-horse-battery"
 

@@ -7,8 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from benchmarks.harness import Actiond, wait_for
-from tests.support import draw
+from harness.drawing import draw
+from harness.processes import wait_for
+from harness.service import Actiond
 
 
 def metric(service, name):

@@ -3,8 +3,8 @@ import time
 
 from websockets.sync.client import connect
 
-from tests.figures import figure, jumping_jacks
-from tests.support import messages
+from harness.figures import figure, jumping_jacks
+from harness.mocks import messages
 
 MODEL = "skeleton-gcn"
 

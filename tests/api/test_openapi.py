@@ -2,7 +2,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from benchmarks.harness import Actiond
+from harness.service import Actiond
 
 HOOKS = """
 import schemathesis

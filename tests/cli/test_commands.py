@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from benchmarks.harness import environment
-from tests.support import draw
+from harness.drawing import draw
+from harness.service import environment
 
 
 @pytest.fixture

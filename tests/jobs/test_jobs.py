@@ -4,8 +4,9 @@ import socket
 import pytest
 from standardwebhooks import Webhook
 
-from benchmarks.harness import Actiond, wait_for
-from tests.support import draw
+from harness.drawing import draw
+from harness.processes import wait_for
+from harness.service import Actiond
 
 
 def test_a_job_sent_to_one_api_is_read_from_another(service, videos):

@@ -6,8 +6,10 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from benchmarks.crashes import survives
-from benchmarks.harness import Actiond, deploy, wait_for
+from harness.crashes import survives
+from harness.deployments import deploy
+from harness.processes import wait_for
+from harness.service import Actiond
 from tests.conftest import need_program
 
 

@@ -14,10 +14,13 @@ from websockets.sync.client import connect
 from actiond.live.zones import SlidingWindow
 from actiond.recognition.scenes import last_scene
 from actiond.video.frames import Frame
-from benchmarks.harness import Actiond, RtspServer, deploy, mosquitto, wait_for
-from benchmarks.media import CAMERA, CODECS, ffmpeg, join
+from harness.cameras import RtspServer, mosquitto
+from harness.deployments import deploy
+from harness.media import CAMERA, CODECS, ffmpeg, join
+from harness.mocks import messages
+from harness.processes import wait_for
+from harness.service import Actiond
 from tests.conftest import need_program
-from tests.support import messages
 
 
 @pytest.fixture(scope="module")

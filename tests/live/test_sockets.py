@@ -5,10 +5,11 @@ import time
 import pytest
 from websockets.sync.client import connect
 
-from benchmarks.harness import wait_for
-from benchmarks.media import CODECS, ffmpeg, join
+from harness.drawing import jpeg, picture
+from harness.media import CODECS, ffmpeg, join
+from harness.mocks import messages
+from harness.processes import wait_for
 from tests.conftest import need_program
-from tests.support import jpeg, messages, picture
 
 
 def predicted(message):

@@ -6,16 +6,17 @@ from contextlib import aclosing
 
 import pytest
 
-from actiond.errors import ForbiddenError, SourceError
+from actiond.core.errors import ForbiddenError, SourceError
 from actiond.live.feeds import camera_feed
 from actiond.network.guard import Guard
 from actiond.network.http import download
 from actiond.network.links import Link
 from actiond.video.frames import View
-from actiond.video.stream import Plan
-from benchmarks.harness import RtspServer, free_port
+from actiond.video.samples import Plan
+from harness.cameras import RtspServer
+from harness.mocks import FakeCamera, Site
+from harness.processes import free_port
 from tests.conftest import need_program
-from tests.support import FakeCamera, Site
 
 pytestmark = pytest.mark.anyio
 

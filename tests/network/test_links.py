@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from actiond.errors import InvalidError
+from actiond.core.errors import InvalidError
 from actiond.network.links import Link
 
 passwords = st.text("ab1@:/#%?&+ é", min_size=1, max_size=12)

@@ -2,11 +2,12 @@ from unittest.mock import patch
 
 import pytest
 
-from actiond.options import ClassifyOptions
 from actiond.recognition.engine import Engine
 from actiond.recognition.recording import Recording
-from actiond.video.frames import Frame, VideoInfo
-from tests.support import picture
+from actiond.schema.options import ClassifyOptions
+from actiond.schema.video import VideoInfo
+from actiond.video.frames import Frame
+from harness.drawing import picture
 
 pytestmark = pytest.mark.anyio
 
@@ -18,7 +19,7 @@ async def test_a_timeline_encodes_a_still_picture_once(vtn, settings, all_frames
     frames = [Frame(second, picture(min(max(second, 20), 23), size=(224, 224))) for second in range(40)]
     options = ClassifyOptions(timeline=True, all_frames=all_frames)
     async with Engine.start(settings) as engine:
-        with patch.object(engine.workers, "encode", wraps=engine.workers.encode) as encode:
+        with patch.object(engine.pool, "encode", wraps=engine.pool.encode) as encode:
             result = await engine.classify(Recording(frames, VideoInfo(40, 224, 224, "drawn")), options)
     assert [frame.time_s for call in encode.call_args_list for frame in call.args[2]] == encoded_s
     assert (result.frames, result.end_s) == (40, 40)

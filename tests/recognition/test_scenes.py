@@ -5,8 +5,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from actiond.arrays import unit
-from actiond.recognition.model import Encoded
+from actiond.core.arrays import unit
+from actiond.models.base import Encoded
 from actiond.recognition.scenes import scenes
 
 

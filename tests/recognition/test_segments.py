@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from actiond.live.zones import Alerts, Rules
-from actiond.recognition.model import Encoded, Scores
+from actiond.models.base import Encoded
+from actiond.models.scores import Scores
 from actiond.recognition.segments import Segmenter
 from actiond.recognition.windows import sliding_windows
 
@@ -14,7 +15,7 @@ from actiond.recognition.windows import sliding_windows
 def scores(letter):
     """`A` and `B` are sure, `a` is too weak to start anything, `_` is weaker still, and `.` is nothing."""
     presence = {"a": 0.3, "_": 0.1, ".": 0}.get(letter, 0.9)
-    return Scores(np.array([0.02, 0.98] if letter == "B" else [0.98, 0.02]), presence)
+    return Scores.among(np.array([0.02, 0.98] if letter == "B" else [0.98, 0.02]), presence)
 
 
 def segments(seconds, *, still=False, sensitivity=0.5):

@@ -6,11 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from websockets.sync.client import connect
 
-from actiond.teaching.fitting import Lesson, fit
-from actiond.teaching.head import Head
-from actiond.weights.cards import shipped_cards
-from benchmarks.harness import Actiond
-from tests.support import draw, jpeg, messages, picture
+from actiond.models.cards import shipped_cards
+from actiond.models.digests import description_digest
+from actiond.models.taught.fitting import Lesson, fit
+from actiond.models.taught.head import Head
+from harness.drawing import draw, jpeg, picture
+from harness.mocks import messages
+from harness.service import Actiond
 
 SPEEDS = {"fällt": (0, 0.3), "Rising": (0, -0.3)}
 
@@ -62,11 +64,11 @@ def test_a_taught_model_survives_a_restart_and_refits_for_a_new_encoder(vtn, bal
     file = server.data_dir / "cards/kept.json"
     file.write_text(json.dumps(json.loads(file.read_text()) | {"network": {"encoder": "older"}}))
     for path in (server.data_dir / "descriptions/kept").iterdir():
-        path.write_bytes(path.read_bytes().replace(vtn.card.digest.encode(), b"older-digest"))
+        path.write_bytes(path.read_bytes().replace(description_digest(vtn.card).encode(), b"older-digest"))
     with Actiond(tmp_path) as server:
         result = server.classify(balls["Rising"][-1], model="kept")
     assert result["action"] == "Rising" and result["model_version"] != version
-    assert json.loads(file.read_text())["network"] == {"encoder": vtn.card.digest}
+    assert json.loads(file.read_text())["network"] == {"encoder": description_digest(vtn.card)}
 
 
 def test_mistakes_are_explained(server, videos):

@@ -8,12 +8,12 @@ import cv2
 import numpy as np
 import pytest
 
-from actiond.errors import TooLargeError
+from actiond.core.errors import TooLargeError
 from actiond.video.file import VideoFile
 from actiond.video.frames import View
-from benchmarks.media import ffmpeg, shrink_to_side
+from harness.drawing import draw
+from harness.media import ffmpeg, shrink_to_side
 from tests.conftest import need_program
-from tests.support import draw
 
 X264 = ("-c:v", "libx264", "-preset", "veryfast", "-g", 15, "-an")
 

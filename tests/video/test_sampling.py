@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from actiond.video.clock import Clock
+from actiond.video.samples import RateLimiter
 from actiond.video.sampling import PacketIndex, cover
-from actiond.video.stream import Metronome
 
 
 @given(st.integers(1, 400), st.integers(1, 300), st.booleans())
@@ -45,7 +45,7 @@ def test_reordered_frames_keep_their_times():
 
 
 @given(st.sampled_from([2, 5, 15, 29.97, 60]), st.integers(0, 9))
-def test_the_metronome_keeps_its_rate_on_a_jittery_source(source_fps, seed):
+def test_the_rate_limiter_keeps_its_rate_on_a_jittery_source(source_fps, seed):
     times_s = np.arange(0, 60, 1 / source_fps) + np.random.default_rng(seed).uniform(0, 0.015)
-    metronome = Metronome(2)
-    assert sum(map(metronome.tick, times_s)) == pytest.approx(120, abs=2)
+    limiter = RateLimiter(2)
+    assert sum(map(limiter.tick, times_s)) == pytest.approx(120, abs=2)

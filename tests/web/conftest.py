@@ -2,8 +2,8 @@
 
 import pytest
 
-from benchmarks.harness import Actiond
-from benchmarks.media import ffmpeg
+from harness.media import ffmpeg
+from harness.service import Actiond
 from tests.conftest import need_module, need_program
 from tests.web.browsing import KEY, PATIENCE_MS, Witness
 

@@ -1,7 +1,7 @@
 import pytest
 
-from benchmarks.harness import RtspServer
-from benchmarks.media import join
+from harness.cameras import RtspServer
+from harness.media import join
 from tests.conftest import need_module, need_program
 from tests.web.browsing import HOSTILE, button, field, fits_the_window
 

@@ -2,8 +2,8 @@ import sys
 
 import pytest
 
-from benchmarks.harness import Process, free_port
-from benchmarks.media import join, repeat
+from harness.media import join, repeat
+from harness.processes import Process, free_port
 from tests.conftest import need_module
 from tests.web.browsing import HOSTILE, button, choose_files, field, fits_the_window
 

@@ -9,8 +9,8 @@ from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from actiond.api.problems import problem
-from actiond.errors import ActiondError, ForbiddenError, InvalidError, UnauthorizedError
-from actiond.settings import Settings
+from actiond.core.errors import ActiondError, ForbiddenError, InvalidError, UnauthorizedError
+from actiond.core.settings import Settings
 
 COOKIE = "actiond_session"
 HEALTH = ("/healthz", "/readyz")

@@ -11,9 +11,9 @@ from actiond import web
 from actiond.api import cameras, classify, jobs, live, models, operations, problems
 from actiond.api.access import Access
 from actiond.api.tracing import Tracing
+from actiond.core.settings import Settings
 from actiond.services import Services
-from actiond.settings import Settings
-from actiond.worker import working
+from actiond.worker.process import working
 
 
 def create_app(settings: Settings, *, api: bool = True) -> FastAPI:

@@ -7,12 +7,12 @@ from fastapi import APIRouter, Query, Request, Response
 from actiond.api.classify import card_for
 from actiond.api.intake import MAX_FIELDS_BYTES, Shared, read_json
 from actiond.api.openapi import json_body
-from actiond.errors import NotFoundError
+from actiond.core.errors import NotFoundError
 from actiond.live.cameras import Camera, CameraSettings, Watch, snapshot_key
 from actiond.live.events import Event, EventFilter
 from actiond.network.links import RTSP
-from actiond.options import parse
-from actiond.pages import Page, Paging, first_page, page_of
+from actiond.schema.options import parse
+from actiond.schema.pages import Page, Paging, first_page, page_of
 from actiond.services import Services
 
 router = APIRouter(tags=["cameras"])

@@ -5,16 +5,16 @@ from typing import Any, Literal
 
 from fastapi import APIRouter, Request, Response
 
+from actiond.api import requests
 from actiond.api.intake import Intake, Shared, receive, while_connected
 from actiond.api.openapi import video_body
-from actiond.errors import InvalidError, NotFoundError
-from actiond.exports import to_csv, to_vtt
-from actiond.jobs import requests
+from actiond.core.errors import InvalidError, NotFoundError
 from actiond.jobs.orders import ClassifyOrder
-from actiond.options import ClassifyOptions, Options
-from actiond.results import Result
+from actiond.models.cards import Card
+from actiond.schema.exports import to_csv, to_vtt
+from actiond.schema.options import ClassifyOptions, Options
+from actiond.schema.results import Result
 from actiond.services import Services
-from actiond.weights.cards import Card
 
 router = APIRouter(tags=["classify"])
 

@@ -13,15 +13,15 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
 from starlette.requests import ClientDisconnect, HTTPConnection
 
-from actiond.concurrency import race
-from actiond.errors import InvalidError, TooLargeError
+from actiond.core.concurrency import race
+from actiond.core.errors import InvalidError, TooLargeError
+from actiond.core.labels import tidy
 from actiond.jobs.orders import Input
 from actiond.jobs.uploads import Upload
-from actiond.keypoints import KeypointClip
-from actiond.labels import tidy
 from actiond.network.links import Link
-from actiond.options import parse
+from actiond.schema.options import parse
 from actiond.services import Services
+from actiond.video.keypoints import KeypointClip
 
 Form = TypeVar("Form", bound=BaseModel)
 T = TypeVar("T")

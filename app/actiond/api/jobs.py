@@ -10,11 +10,11 @@ from pydantic import Field, field_validator
 from actiond.api.classify import OTHER_FORMATS, Format, order_from, render
 from actiond.api.intake import Shared, receive
 from actiond.api.openapi import video_body
-from actiond.errors import ConflictError
+from actiond.core.errors import ConflictError
 from actiond.jobs.ledger import Job, Pending
-from actiond.options import ClassifyOptions
-from actiond.pages import Page, Paging, first_page
-from actiond.results import Result
+from actiond.schema.options import ClassifyOptions
+from actiond.schema.pages import Page, Paging, first_page
+from actiond.schema.results import Result
 
 router = APIRouter(prefix="/jobs", tags=["jobs"])
 

@@ -10,17 +10,17 @@ from ulid import ULID
 
 from actiond.api.classify import card_for
 from actiond.api.intake import Shared, gather_fields, json_object
-from actiond.concurrency import race
-from actiond.errors import ActiondError, BusyError, InvalidError, UnavailableError
+from actiond.core.concurrency import race
+from actiond.core.errors import ActiondError, BusyError, InvalidError, UnavailableError
 from actiond.jobs.dispatch import STREAMS, offer
 from actiond.jobs.orders import StreamOrder
-from actiond.keypoints import KeypointFrame
 from actiond.live.cameras import channel_of
-from actiond.live.messages import Failure, Status
-from actiond.live.streams import forward, pipe_of
+from actiond.live.pipes import forward, pipe_of
 from actiond.network.links import RTSP, Link
-from actiond.options import Options, parse
+from actiond.schema.messages import Failure, Status
+from actiond.schema.options import Options, parse
 from actiond.services import Services
+from actiond.video.keypoints import KeypointFrame
 from actiond.video.stream import PICTURE_CODECS
 
 router = APIRouter()

@@ -5,20 +5,20 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 from pydantic import Field
 
+from actiond.api import requests
 from actiond.api.intake import Shared, receive, while_connected
 from actiond.api.openapi import video_body
-from actiond.errors import NotFoundError
-from actiond.jobs import requests
+from actiond.core.errors import NotFoundError
+from actiond.core.regions import WHOLE
 from actiond.jobs.orders import ExampleOrder, FitOrder
-from actiond.options import Excerpt, Label, RegionField
-from actiond.pages import Page, Paging, page_of
-from actiond.recognition.catalog import check_own_name
-from actiond.results import Documented
+from actiond.models.cards import Card, Sampling
+from actiond.models.catalog import check_own_name
+from actiond.schema.options import Excerpt, Label, RegionField
+from actiond.schema.pages import Page, Paging, page_of
+from actiond.schema.results import Documented
 from actiond.services import Services
 from actiond.teaching.examples import Example
 from actiond.teaching.teacher import FitReport
-from actiond.video.frames import WHOLE
-from actiond.weights.cards import Card, Sampling
 
 router = APIRouter(prefix="/models", tags=["models"])
 
@@ -34,6 +34,8 @@ class ModelInfo(Documented):
     sampling: Sampling | None = None
     reads_text: bool = False
     """Whether it takes `labels`."""
+    teachable: bool = False
+    """Whether it can be the `base` of a taught model."""
     installed: bool = False
     """False until first use builds it, or until a taught model's first fit."""
     taught: bool = False
@@ -107,7 +109,7 @@ async def _describe(services: Services, name: str) -> ModelInfo:
     taught = bool(await services.examples.ids(name))
     if card:
         fields = card.model_dump(include=set(ModelInfo.model_fields))
-        return ModelInfo(**fields, installed=services.catalog.is_installed(card), taught=taught)
+        return ModelInfo(**fields, installed=services.loader.is_installed(card), taught=taught)
     if not taught:
         raise NotFoundError(f"There is no model {name[:80]!r}. GET /models lists them.")
     labels = sorted({example.label for example in await services.examples.all(name)})

@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from actiond.keypoints import KeypointClip
 from actiond.network.links import Link
+from actiond.video.keypoints import KeypointClip
 
 _BINARY = {"type": "string", "format": "binary"}
 _POSE = {"people": [[[320, 90 + 15 * joint] for joint in range(17)]], "width": 640, "height": 360}

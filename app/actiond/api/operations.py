@@ -5,10 +5,10 @@ from contextlib import suppress
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from actiond import metrics
 from actiond.api.access import COOKIE, session_token
 from actiond.api.intake import Shared
-from actiond.errors import UnavailableError
+from actiond.core import metrics
+from actiond.core.errors import UnavailableError
 from actiond.jobs.dispatch import READY, REQUESTS, STREAMS
 from actiond.jobs.ledger import JOBS
 

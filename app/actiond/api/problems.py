@@ -9,9 +9,9 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, HTTPConnection
 
-from actiond.errors import ActiondError
-from actiond.options import explain
-from actiond.results import Documented
+from actiond.core.errors import ActiondError
+from actiond.schema.options import explain
+from actiond.schema.results import Documented
 
 MEDIA_TYPE = "application/problem+json"
 HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "2"}, 503: {"Retry-After": "5"}}

@@ -9,13 +9,13 @@ from pathlib import Path
 import uvicorn
 from filelock import FileLock, Timeout
 
-from actiond import logs
 from actiond.api.access import check_listening
 from actiond.api.app import create_app
-from actiond.errors import ConflictError
+from actiond.core import logs
+from actiond.core.errors import ConflictError
+from actiond.core.settings import Settings
 from actiond.services import Services
-from actiond.settings import Settings
-from actiond.worker import working
+from actiond.worker.process import working
 
 MAX_MESSAGE_BYTES = 8 << 20
 

@@ -8,9 +8,9 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from ulid import ULID
 
-from actiond import metrics
 from actiond.api.access import HEALTH
-from actiond.logs import request_id
+from actiond.core import metrics
+from actiond.core.logs import request_id
 
 log = logging.getLogger(__name__)
 

@@ -12,18 +12,18 @@ import typer
 from pydantic import ValidationError
 
 from actiond.cli.common import AsJson, command, err, progress_bar, read_settings
-from actiond.concurrency import map_limited
-from actiond.datasets import find_videos
-from actiond.errors import ActiondError, InvalidError
-from actiond.exports import to_csv, to_vtt
+from actiond.core.concurrency import map_limited
+from actiond.core.errors import ActiondError, InvalidError
 from actiond.jobs.cache import result_key
 from actiond.jobs.orders import ClassifyOrder, Input
-from actiond.jobs.runner import Runner
+from actiond.models.cards import Card
 from actiond.network.links import Link
-from actiond.options import ClassifyOptions, parse
-from actiond.recognition.workers import Priority
-from actiond.results import Result
-from actiond.weights.cards import Card
+from actiond.recognition.pool import Priority
+from actiond.schema.exports import to_csv, to_vtt
+from actiond.schema.options import ClassifyOptions, parse
+from actiond.schema.results import Result
+from actiond.video.datasets import find_videos
+from actiond.worker.runner import Runner
 
 
 @command
@@ -85,7 +85,7 @@ async def classify(
             return True
 
         with progress_bar("Classifying", len(videos)) as advance:
-            succeeded = await map_limited(run, videos, limit=2 * runner.engine.workers.count)
+            succeeded = await map_limited(run, videos, limit=2 * runner.engine.pool.count)
     if not all(succeeded):
         raise InvalidError(f"{succeeded.count(False)} of {len(videos)} videos could not be classified.")
 

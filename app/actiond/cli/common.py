@@ -12,8 +12,8 @@ from pydantic import ValidationError
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from actiond.errors import ActiondError, InvalidError
-from actiond.settings import Settings
+from actiond.core.errors import ActiondError, InvalidError
+from actiond.core.settings import Settings
 
 P = ParamSpec("P")
 

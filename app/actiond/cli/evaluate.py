@@ -8,12 +8,12 @@ import typer
 from rich.table import Table
 
 from actiond.cli.common import AsJson, Data, command, err, out, progress_bar, read_settings
-from actiond.datasets import read_dataset, testing_part
-from actiond.jobs.runner import Runner
-from actiond.labels import BACKGROUND, same_key
-from actiond.options import ClassifyOptions, parse
+from actiond.core.labels import BACKGROUND, same_key
 from actiond.recognition.evaluation import Tally, evaluate
-from actiond.recognition.workers import Priority
+from actiond.recognition.pool import Priority
+from actiond.schema.options import ClassifyOptions, parse
+from actiond.video.datasets import read_dataset, testing_part
+from actiond.worker.runner import Runner
 
 CELL, CHARACTER = 20, 7
 

@@ -7,11 +7,11 @@ import typer
 
 from actiond.cli.common import command, read_settings
 from actiond.cli.train import Name, register
-from actiond.errors import InvalidError
-from actiond.labels import check_label, distinct
-from actiond.recognition.catalog import check_own_name
+from actiond.core.errors import InvalidError
+from actiond.core.labels import check_label, distinct
+from actiond.models.catalog import check_own_name
+from actiond.models.resnet.design import Pairwise
 from actiond.training.architectures import require_torch
-from actiond.weights.resnet.design import Pairwise
 
 
 @command
@@ -26,7 +26,7 @@ async def import_model(
     """Serve a published non-local I3D checkpoint. Only its weights are read, never its pickled code."""
     check_own_name(name)
     require_torch("Reading a checkpoint")
-    from actiond.training.pixels.mmaction import import_checkpoint  # PyTorch is optional, and slow to import
+    from actiond.models.resnet.training.mmaction import import_checkpoint  # PyTorch is optional, and slow to import
 
     names = _read_labels(labels) if labels else None
     await register(import_checkpoint(checkpoint, name, pairwise=pairwise, labels=names), read_settings())

@@ -8,8 +8,9 @@ from rich.table import Table
 
 from actiond.cli.common import command, out, read_settings
 from actiond.cli.import_model import import_model
-from actiond.recognition.catalog import Catalog
-from actiond.store import Store
+from actiond.models.catalog import Catalog
+from actiond.models.loader import Loader
+from actiond.storage.store import Store
 
 app = typer.Typer(help="List, fetch and import models.", no_args_is_help=True)
 app.command("import")(import_model)
@@ -20,10 +21,11 @@ app.command("import")(import_model)
 async def list_models() -> None:
     """Show every model, and whether it is built."""
     settings = read_settings()
-    catalog = Catalog(settings, Store(settings))
+    catalog = Catalog(Store(settings))
+    loader = Loader(settings, catalog)
     table = Table("name", "labels", "installed", "description", box=None)
     for card in await catalog.cards():
-        table.add_row(card.name, str(len(card.labels)), "yes" if catalog.is_installed(card) else "no", card.description)
+        table.add_row(card.name, str(len(card.labels)), "yes" if loader.is_installed(card) else "no", card.description)
     out.print(table)
 
 
@@ -35,6 +37,6 @@ async def pull(
 ) -> None:
     """Fetch and build a model now, so that serving it needs no network."""
     settings = read_settings(weights_dir=folder)
-    catalog = Catalog(settings, Store(settings))
-    await catalog.load(await catalog.card(name))
+    catalog = Catalog(Store(settings))
+    await Loader(settings, catalog).load(await catalog.card(name))
     out.print(f"{name} is ready.")

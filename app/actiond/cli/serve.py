@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from actiond.cli.common import command, read_settings
-from actiond.errors import InvalidError
-from actiond.settings import Settings
+from actiond.core.errors import InvalidError
+from actiond.core.settings import Settings
 
 Host = Annotated[str, typer.Option(help="Any but loopback needs ACTIOND_API_KEY.")]
 

@@ -6,10 +6,10 @@ import typer
 
 from actiond.cli.common import AsJson, Data, command, err, out, progress_bar, read_settings
 from actiond.cli.evaluate import recall_table
-from actiond.concurrency import map_limited
-from actiond.datasets import Clip, read_dataset, training_part
-from actiond.errors import InvalidError
-from actiond.jobs.runner import Runner
+from actiond.core.concurrency import map_limited
+from actiond.core.errors import InvalidError
+from actiond.video.datasets import Clip, read_dataset, training_part
+from actiond.worker.runner import Runner
 
 
 @command
@@ -35,7 +35,7 @@ async def teach(
                 advance()
 
         with progress_bar("Reading examples", len(clips)) as advance:
-            ids = await map_limited(add, clips, limit=2 * runner.engine.workers.count)
+            ids = await map_limited(add, clips, limit=2 * runner.engine.pool.count)
         if not any(ids):
             raise InvalidError(f"{data} has no training clip that could be read.")
         if replace:

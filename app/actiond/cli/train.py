@@ -1,16 +1,20 @@
 """`actiond train`."""
 
 import signal
+from functools import partial
 from typing import Annotated
 
 import typer
 
 from actiond.cli.common import Data, command, err, out, read_settings
-from actiond.errors import InvalidError
-from actiond.recognition.catalog import Catalog, check_own_name
-from actiond.settings import Settings
-from actiond.store import Store
-from actiond.training.architectures import ARCHITECTURES, Request, Trained, train
+from actiond.core.errors import InvalidError
+from actiond.core.settings import Settings
+from actiond.models.catalog import Catalog, check_own_name
+from actiond.models.loader import Loader
+from actiond.models.training.request import Trained, TrainingRequest
+from actiond.storage.store import Store
+from actiond.training.architectures import ARCHITECTURES, train
+from actiond.training.teachers import teacher_probabilities
 
 Name = Annotated[str, typer.Option(help="The name to serve the model under.")]
 
@@ -35,16 +39,17 @@ async def train_model(
 ) -> None:
     """Train a network, export it to ONNX and make it servable by name."""
     check_own_name(name)
-    request = Request(
+    settings = read_settings()
+    request = TrainingRequest(
         architecture,
         data,
         name,
-        read_settings(),
+        settings,
         epochs=epochs,
         seed=seed,
         validation_share=validation,
         resume=resume,
-        teachers=tuple(teacher or ()),
+        teacher=partial(teacher_probabilities, settings, teacher, err.print) if teacher else None,
         search=search or one_module,
         one_module=one_module,
         options=dict(map(_key_and_value, option or ())),
@@ -55,9 +60,9 @@ async def train_model(
 
 
 async def register(trained: Trained, settings: Settings) -> None:
-    catalog = Catalog(settings, Store(settings))
+    catalog = Catalog(Store(settings))
     await catalog.add(trained.card, trained.weights)
-    await catalog.load(trained.card)
+    await Loader(settings, catalog).load(trained.card)
     out.print(f"{trained.card.name} is ready. Try it: actiond classify VIDEO --model {trained.card.name}")
 
 

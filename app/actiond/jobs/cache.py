@@ -4,11 +4,12 @@ import hashlib
 from contextlib import suppress
 from importlib.metadata import version
 
-from actiond.broker import Broker
-from actiond.errors import UnavailableError
-from actiond.options import ClassifyOptions
-from actiond.results import Result
-from actiond.weights.cards import Card
+from actiond.core.errors import UnavailableError
+from actiond.models.cards import Card
+from actiond.models.digests import description_digest
+from actiond.schema.options import ClassifyOptions
+from actiond.schema.results import Result
+from actiond.storage.broker import Broker
 
 TTL_S = 24 * 3600
 MAX_BYTES = 4 << 20
@@ -20,7 +21,7 @@ def result_key(content_digest: str, card: Card, options: ClassifyOptions) -> str
     parts = (
         _RELEASE,
         content_digest,
-        card.digest,
+        description_digest(card),
         card.model_dump_json(include={"sampling", "calibration"}),
         options.model_dump_json(),
     )

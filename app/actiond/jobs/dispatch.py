@@ -13,10 +13,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from actiond.broker import Broker, Inbox
-from actiond.broker.leases import exclusively, lease_key
-from actiond.concurrency import cancel
-from actiond.errors import ActiondError, BusyError, UnavailableError, from_status
+from actiond.core.concurrency import cancel
+from actiond.core.errors import ActiondError, BusyError, UnavailableError, from_status
+from actiond.storage.broker import Broker, Inbox
+from actiond.storage.broker.leases import exclusively, lease_key
 
 REQUESTS, STREAMS = "queue:requests", "queue:streams"
 WORKERS, READY = "workers", "workers:ready"

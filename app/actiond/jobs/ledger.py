@@ -16,16 +16,16 @@ from typing import Literal
 from pydantic import BaseModel, JsonValue
 from ulid import ULID
 
-from actiond import metrics
-from actiond.broker import Broker
-from actiond.broker.leases import lease_key
-from actiond.errors import BusyError, ConflictError, NotFoundError, UnavailableError
+from actiond.core import metrics
+from actiond.core.errors import BusyError, ConflictError, NotFoundError, UnavailableError
+from actiond.core.settings import Settings
 from actiond.jobs.orders import ClassifyOrder
 from actiond.jobs.uploads import Upload, Uploads
-from actiond.jobs.webhooks import Webhooks
-from actiond.results import Documented, Result
-from actiond.settings import Settings
-from actiond.store import Store, dated, is_id
+from actiond.notify.webhooks import Webhooks
+from actiond.schema.results import Documented, Result
+from actiond.storage.broker import Broker
+from actiond.storage.broker.leases import lease_key
+from actiond.storage.store import Store, dated, is_id
 
 JOBS = "queue:jobs"
 ACCEPTING_S = 600

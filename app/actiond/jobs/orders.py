@@ -2,12 +2,12 @@
 
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from actiond.keypoints import KeypointClip
 from actiond.network.links import Link
-from actiond.options import ClassifyOptions, Excerpt, Label, Options, RegionField
-from actiond.video.frames import WHOLE
+from actiond.schema.options import ClassifyOptions, Options
+from actiond.teaching.examples import NewExample
+from actiond.video.keypoints import KeypointClip
 
 
 class Input(BaseModel):
@@ -30,14 +30,10 @@ class ClassifyOrder(BaseModel):
     """Ignore the cache."""
 
 
-class ExampleOrder(Excerpt):
+class ExampleOrder(NewExample):
     kind: Literal["example"] = "example"
     input: Input
-    model: str
     base: str | None = None
-    label: Label
-    group: str = ""
-    region: RegionField = WHOLE
 
 
 class FitOrder(BaseModel):
@@ -50,3 +46,9 @@ class StreamOrder(BaseModel):
     feed: Literal["url", "pictures", "container", "keypoints"]
     link: Link | None = None
     options: Options
+
+
+class QueuedRequest(BaseModel):
+    order: ClassifyOrder | ExampleOrder | FitOrder = Field(discriminator="kind")
+    request_id: str
+    queued_at: float

@@ -11,11 +11,11 @@ from typing import BinaryIO
 
 from ulid import ULID
 
-from actiond.broker import Broker
-from actiond.broker.leases import LEASE_S, lease_key
-from actiond.errors import InvalidError, TooLargeError, UnavailableError
-from actiond.settings import Settings
-from actiond.store import Store
+from actiond.core.errors import InvalidError, TooLargeError, UnavailableError
+from actiond.core.settings import Settings
+from actiond.storage.broker import Broker
+from actiond.storage.broker.leases import LEASE_S, lease_key
+from actiond.storage.store import Store
 
 DISK_CHECK_BYTES = 16 << 20
 

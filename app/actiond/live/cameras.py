@@ -7,17 +7,17 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, StringConstraints
 from ulid import ULID
 
-from actiond.broker import Broker
-from actiond.errors import BusyError, InvalidError, NotFoundError
-from actiond.labels import same_key
-from actiond.live.messages import LivePrediction, State
+from actiond.core.errors import BusyError, InvalidError, NotFoundError
+from actiond.core.labels import same_key
 from actiond.live.zones import Rules
+from actiond.models.cards import Card
 from actiond.network.links import HTTP, RTSP, Address, Link
-from actiond.options import Labels, Options, RegionField
-from actiond.results import Documented
-from actiond.store import Store
-from actiond.video.frames import VideoInfo
-from actiond.weights.cards import Card
+from actiond.schema.messages import LivePrediction, State
+from actiond.schema.options import Labels, Options, RegionField
+from actiond.schema.results import Documented
+from actiond.schema.video import VideoInfo
+from actiond.storage.broker import Broker
+from actiond.storage.store import Store
 
 NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
 MAX_CAMERAS = 4096

@@ -15,19 +15,20 @@ from typing import Literal
 from pydantic import BaseModel, Field
 from ulid import ULID
 
-from actiond.broker import Broker
-from actiond.errors import InvalidError, NotFoundError
-from actiond.jobs.webhooks import Webhooks
-from actiond.labels import same_key
-from actiond.live.messages import LiveEvent
-from actiond.outbox import Outbox
-from actiond.pages import Paging
+from actiond.core.errors import InvalidError, NotFoundError
+from actiond.core.labels import same_key
+from actiond.core.settings import Settings
+from actiond.notify.outbox import Outbox
+from actiond.notify.webhooks import Webhooks
 from actiond.recognition.recording import Recording
-from actiond.results import left_out_if_none
-from actiond.settings import Settings
-from actiond.store import Store, dated, is_id
-from actiond.video import reel
-from actiond.video.frames import Frame, VideoInfo, View
+from actiond.schema.messages import LiveEvent
+from actiond.schema.pages import Paging
+from actiond.schema.results import left_out_if_none
+from actiond.schema.video import VideoInfo
+from actiond.storage.broker import Broker
+from actiond.storage.store import Store, dated, is_id
+from actiond.video import frame_files
+from actiond.video.frames import Frame, View
 
 
 class Event(LiveEvent):
@@ -68,7 +69,9 @@ class Events:
             event.snapshot_url = f"/events/{event.id}/snapshot"
             await self._store.put(dated("snapshots", f"{event.id}.jpg"), snapshot)
         if frames:
-            await self._store.put(dated("reels", f"{event.id}.safetensors"), await asyncio.to_thread(reel.pack, frames))
+            await self._store.put(
+                dated("reels", f"{event.id}.safetensors"), await asyncio.to_thread(frame_files.pack, frames)
+            )
         if not event.closes:
             await self._store.put(f"open/{event.camera}/{event.id}.json", stored)
         if webhook_url:
@@ -111,7 +114,7 @@ class Events:
         return await self._attachment("snapshots", id, "jpg")
 
     async def recording(self, id: str, view: View) -> Recording:
-        frames = reel.unpack(await self._attachment("reels", id, "safetensors"))
+        frames = frame_files.unpack(await self._attachment("reels", id, "safetensors"))
         height, width = frames[0].picture.shape[:2]
         if view.square != (height == width) or (view.square and width != view.size):
             raise InvalidError("This event's frames were cut for another kind of model. Teach on the camera's kind.")

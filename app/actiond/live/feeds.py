@@ -4,16 +4,17 @@ import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from dataclasses import replace
 
-from actiond.concurrency import cancel
-from actiond.errors import CrashError, SourceError
-from actiond.keypoints import KeypointFrame
+from actiond.core.concurrency import cancel
+from actiond.core.errors import CrashError, SourceError
 from actiond.network.guard import Guard
 from actiond.network.http import MAX_REDIRECTS, redirected
 from actiond.network.links import RTSP, Link
 from actiond.network.rtsp import relay_to
-from actiond.video.frames import VideoInfo
+from actiond.schema.video import VideoInfo
+from actiond.video.keypoints import KeypointFrame
 from actiond.video.process import Child
-from actiond.video.stream import SILENCE_S, LoginError, Metronome, Plan, Sample, watch_rtsp
+from actiond.video.samples import Plan, RateLimiter, Sample
+from actiond.video.stream import SILENCE_S, LoginError, watch_rtsp
 
 HANDSHAKE_S = 8
 
@@ -64,10 +65,10 @@ async def pushed_feed(watch: Callable[..., None], arrivals: Arrivals, plan: Plan
 
 
 async def keypoint_feed(arrivals: Arrivals, plan: Plan) -> Feed:
-    metronome, started_at = Metronome(plan.fps), None
+    limiter, started_at = RateLimiter(plan.fps), None
     async for arrived_at, data in arrivals:
         started_at = started_at or arrived_at
         frame = KeypointFrame.model_validate_json(data)
         time_s = arrived_at - started_at if frame.time_s is None else frame.time_s
-        if metronome.tick(time_s):
+        if limiter.tick(time_s):
             yield Sample(time_s, arrived_at, (frame.poses(time_s),), (True,), VideoInfo(time_s, 0, 0, "keypoints"))

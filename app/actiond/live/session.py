@@ -9,20 +9,24 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import NoReturn
 
-from actiond.concurrency import race
-from actiond.errors import ForbiddenError, InvalidError, SourceError
+from actiond.core.concurrency import race
+from actiond.core.errors import ForbiddenError, InvalidError, SourceError
+from actiond.core.regions import Region
 from actiond.live.feeds import Feed, camera_feed
-from actiond.live.messages import Failure, LiveEvent, LivePrediction, State, Status
 from actiond.live.zones import Alerts, Rules, SlidingWindow
+from actiond.models.base import Model, Scorer, encoder_for
+from actiond.models.scores import Scores
 from actiond.network.guard import Guard
 from actiond.network.links import Link
-from actiond.options import Options
-from actiond.recognition.model import Model, Scorer, Scores
+from actiond.recognition.answers import answer_of
+from actiond.recognition.pool import InferencePool, Priority
 from actiond.recognition.scenes import last_scene
-from actiond.recognition.workers import Priority, Workers
-from actiond.results import Answer
-from actiond.video.frames import Frame, Poses, Region, VideoInfo
-from actiond.video.stream import LoginError, Metronome, Plan, Sample
+from actiond.schema.messages import Failure, LiveEvent, LivePrediction, State, Status
+from actiond.schema.options import Options
+from actiond.schema.video import VideoInfo
+from actiond.video.frames import Frame, Poses
+from actiond.video.samples import Plan, RateLimiter, Sample
+from actiond.video.stream import LoginError
 
 PREDICTIONS_PER_S = 2
 RECOVERY_S = 2
@@ -44,7 +48,7 @@ class Zone:
 class Session:
     def __init__(
         self,
-        workers: Workers,
+        pool: InferencePool,
         model: Model,
         scorer: Scorer,
         options: Options,
@@ -55,17 +59,18 @@ class Session:
         keypoints: bool = False,
         snapshots: bool = False,
     ) -> None:
-        self._workers, self._labels, self._options, self._tell = workers, scorer.labels, options, tell
+        self._pool, self._labels, self._options, self._tell = pool, scorer.labels, options, tell
         sampling, named = model.card.sampling, regions.items() if regions else [(None, options.region)]
         self._pace = sampling.live
         self.plan = Plan(
             tuple(sampling.view(region) for _, region in named), self._pace.fps, self._pace.frames, snapshots
         )
-        encoder = model.keypoint_encoder if keypoints else model.encoder
         self.zones = {
             name: Zone(
                 name,
-                SlidingWindow(encoder(), scorer, self._pace.frames, partial(last_scene, model)),
+                SlidingWindow(
+                    encoder_for(model, keypoints=keypoints), scorer, self._pace.frames, partial(last_scene, model)
+                ),
                 Alerts(name, scorer.labels, options.sensitivity, rules or Rules()),
             )
             for name, _ in named
@@ -112,12 +117,12 @@ class Session:
                     arrived.set()
 
         async def score() -> None:
-            metronome, previous_s = Metronome(PREDICTIONS_PER_S), None
+            limiter, previous_s = RateLimiter(PREDICTIONS_PER_S), None
             while await arrived.wait():
                 arrived.clear()
                 while waiting:
                     sample = waiting.popleft()
-                    due = metronome.tick(sample.time_s)
+                    due = limiter.tick(sample.time_s)
                     await self._take(sample, (sample.time_s if previous_s is None else previous_s) if due else None)
                     previous_s = sample.time_s if due else previous_s
 
@@ -145,10 +150,10 @@ class Session:
             if zone.window.is_settled(moved):
                 scores = self._advance(*arguments)
             else:
-                scores = await self._workers.run(Priority.LIVE, self._advance, *arguments)
+                scores = await self._pool.run(Priority.LIVE, self._advance, *arguments)
             if scores and step_start_s is not None:
                 prediction = LivePrediction(
-                    **dict(Answer.of(scores, self._labels, self._options)),
+                    **dict(answer_of(scores, self._labels, self._options)),
                     start_s=round(zone.window.frames[0].time_s, 3),
                     end_s=round(sample.time_s, 3),
                     lag_ms=max(round((time.time() - sample.arrived_at) * 1000), 0),

@@ -4,11 +4,13 @@ import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import cast
 
-from actiond.labels import same_key
-from actiond.live.messages import LiveEvent
-from actiond.recognition.model import Encoded, Encoder, Scorer, Scores, Window
+from actiond.core.labels import same_key
+from actiond.models.base import Encoded, Encoder, Scorer, Window
+from actiond.models.scores import Scores
 from actiond.recognition.segments import Episode, Segmenter
+from actiond.schema.messages import LiveEvent
 from actiond.video.frames import Frame, Poses
 
 MAX_GAP_S = 2.0
@@ -46,7 +48,7 @@ class SlidingWindow:
         if not (settled := self.is_settled(moved)):
             self._scores = None
         moved = moved or not self._encoded
-        features = self._encoder([frame])[0] if moved else self._encoded[-1].features
+        features = self._encoder([cast(Frame, frame)])[0] if moved else self._encoded[-1].features
         self._still_frames = 0 if moved else self._still_frames + 1
         self.frames.append(frame if moved else replace(self.frames[-1], time_s=frame.time_s))
         self._encoded.append(Encoded(frame.time_s, features))

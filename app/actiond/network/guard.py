@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 
-from actiond.errors import ForbiddenError, SourceError
+from actiond.core.errors import ForbiddenError, SourceError
 from actiond.network.links import RTSP, Address
 
 Resolver = Callable[[str], Awaitable[list[str]]]

@@ -9,7 +9,7 @@ from urllib.parse import urljoin
 
 import httpx
 
-from actiond.errors import SourceError
+from actiond.core.errors import SourceError
 from actiond.network.guard import Guard
 from actiond.network.links import HTTP, Address
 

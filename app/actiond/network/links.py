@@ -6,8 +6,8 @@ from urllib.parse import SplitResult, quote, unquote, urlsplit
 
 from pydantic import Field
 
-from actiond.errors import InvalidError
-from actiond.options import Strict
+from actiond.core.errors import InvalidError
+from actiond.schema.options import Strict
 
 PORTS = {"http": 80, "https": 443, "rtsp": 554, "rtsps": 322, "mqtt": 1883, "mqtts": 8883}
 HTTP, RTSP = ("http", "https"), ("rtsp", "rtsps")

@@ -12,8 +12,8 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from urllib.parse import quote
 
-from actiond.concurrency import cancel, race
-from actiond.errors import SourceError
+from actiond.core.concurrency import cancel, race
+from actiond.core.errors import SourceError
 from actiond.network.guard import Guard
 from actiond.network.http import tls_context
 from actiond.network.links import Address

@@ -8,16 +8,18 @@ from contextlib import aclosing
 from dataclasses import replace
 from typing import Protocol, TypeVar
 
-from actiond.arrays import Pixels
-from actiond.errors import InvalidError
-from actiond.options import ClassifyOptions
-from actiond.recognition.model import Encoded, Model, Scorer, Scores, Window
+from actiond.core.arrays import Pixels
+from actiond.core.errors import InvalidError
+from actiond.models.base import Encoded, Model, Scorer, TellsScenes, Window, encoder_for
+from actiond.models.scores import Scores
+from actiond.recognition.pool import InferencePool, Priority
 from actiond.recognition.scenes import scenes
 from actiond.recognition.segments import Change, Segmenter
 from actiond.recognition.windows import Average, sliding_windows
-from actiond.recognition.workers import Priority, Workers
-from actiond.results import Segment
-from actiond.video.frames import Frame, VideoInfo
+from actiond.schema.options import ClassifyOptions
+from actiond.schema.results import Segment
+from actiond.schema.video import VideoInfo
+from actiond.video.frames import Frame
 from actiond.video.framing import differs, thumbnail_of
 from actiond.video.sampling import Span, cover
 
@@ -53,14 +55,14 @@ class Analysis:
         model: Model,
         scorer: Scorer,
         options: ClassifyOptions,
-        workers: Workers,
+        pool: InferencePool,
         priority: Priority,
         on_progress: Callable[[float], None],
     ) -> None:
         self._footage, self._model, self._scorer, self._options = footage, model, scorer, options
-        self._workers, self._priority, self._on_progress = workers, priority, on_progress
+        self._pool, self._priority, self._on_progress = pool, priority, on_progress
         self._sampling = model.card.sampling
-        self._encoder = model.encoder() if footage.has_pictures else model.keypoint_encoder()
+        self._encoder = encoder_for(model, keypoints=not footage.has_pictures)
         self._cheap = bool(self._sampling.steps) and not options.all_frames
         self._thumbnail: Pixels | None = None
         self._features: object = None
@@ -110,13 +112,13 @@ class Analysis:
             async for batch in batches:
                 for frame in batch:
                     if window and (frame.time_s >= end_s or len(window) == count):
-                        scoring.append(self._workers.run(self._priority, self._scorer.score, window))
+                        scoring.append(self._pool.run(self._priority, self._scorer.score, window))
                         window = []
                     while frame.time_s >= end_s:
                         end_s = next(ends_s, math.inf)
                     window.append(frame)
         if window:
-            scoring.append(self._workers.run(self._priority, self._scorer.score, window))
+            scoring.append(self._pool.run(self._priority, self._scorer.score, window))
         for scores in await self._timed("model", asyncio.gather(*scoring)):
             average.add(scores)
 
@@ -130,12 +132,12 @@ class Analysis:
         )
         changes: list[Change] = []
         async with aclosing(self._encoded([span], count, memory=pace.frames)) as batches:
-            if looks := self._model.looks:
-                tiling = scenes(batches, span, looks=looks, most=self._sampling.frames)
+            if isinstance(self._model, TellsScenes):
+                tiling = scenes(batches, span, looks=self._model.looks, most=self._sampling.frames)
             else:
                 tiling = sliding_windows(batches, span, size=pace.frames, hop=hop)
             async for steps in tiling:
-                scored = [self._workers.run(self._priority, self._scorer.score, step.window) for step in steps]
+                scored = [self._pool.run(self._priority, self._scorer.score, step.window) for step in steps]
                 for step, scores in zip(steps, await self._timed("model", asyncio.gather(*scored)), strict=True):
                     average.add(scores, step.end_s - step.start_s)
                     changes += segmenter.push(step.start_s, step.end_s, scores)
@@ -177,11 +179,11 @@ class Analysis:
             numbered = enumerate(frames, self.frames)
             frames = [replace(frame, picture=frame.picture[:, ::-1]) if n % 2 else frame for n, frame in numbered]
         self.frames += len(frames)
-        encoding = self._workers.encode(self._priority, self._encoder, frames, in_order=self._model.stateful)
+        encoding = self._pool.encode(self._priority, self._encoder, frames, in_order=self._model.stateful)
         return await self._timed("model", encoding)
 
     async def _score(self, window: Window) -> Scores:
-        return await self._timed("model", self._workers.run(self._priority, self._scorer.score, window))
+        return await self._timed("model", self._pool.run(self._priority, self._scorer.score, window))
 
     async def _timed(self, stage: str, work: Awaitable[T]) -> T:
         started = time.perf_counter()

@@ -3,19 +3,23 @@
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 
 from ulid import ULID
 
-from actiond.options import ClassifyOptions, Excerpt, Options
+from actiond.core.settings import Settings
+from actiond.models.base import Model, Scorer
+from actiond.models.catalog import Catalog
+from actiond.models.loader import Loader
+from actiond.models.naming import named_scorer
 from actiond.recognition.analysis import Analysis, Footage
-from actiond.recognition.catalog import Catalog
-from actiond.recognition.model import Model, Scorer
+from actiond.recognition.answers import answer_of, tags_of
+from actiond.recognition.pool import InferencePool, Priority
 from actiond.recognition.recording import Recording
-from actiond.recognition.workers import Priority, Workers
-from actiond.results import Answer, Result, Timing, tags_of
-from actiond.settings import Settings
-from actiond.store import Store
+from actiond.schema.options import ClassifyOptions, Excerpt, Options
+from actiond.schema.results import Result, Timing
+from actiond.storage.store import Store
 from actiond.video.decoders import Decoders
 from actiond.video.frames import View
 from actiond.video.process import start_forkserver
@@ -24,25 +28,26 @@ from actiond.video.process import start_forkserver
 class Engine:
     def __init__(self, settings: Settings, catalog: Catalog) -> None:
         self.catalog = catalog
-        self.workers = Workers(max(settings.workers, 1))
-        self.decoders = Decoders(self.workers.count, patience_s=settings.decoder_patience_s)
+        self.loader = Loader(settings, catalog)
+        self.pool = InferencePool(max(settings.workers, 1))
+        self.decoders = Decoders(self.pool.count, patience_s=settings.decoder_patience_s)
 
     @classmethod
     @asynccontextmanager
     async def start(cls, settings: Settings, catalog: Catalog | None = None) -> AsyncIterator["Engine"]:
-        engine = cls(settings, catalog or Catalog(settings, Store(settings)))
+        engine = cls(settings, catalog or Catalog(Store(settings)))
         start_forkserver()
         try:
             yield engine
         finally:
             engine.decoders.close()
-            engine.workers.close()
+            engine.pool.close()
 
     async def prepare(self, options: Options, priority: Priority) -> tuple[Model, Scorer]:
-        model = await self.catalog.load(await self.catalog.card(options.model))
+        model = await self.loader.load(await self.catalog.card(options.model))
         if not options.labels:
             return model, model.scorer()
-        return model, await self.workers.run(priority, model.scorer, options.labels)
+        return model, await named_scorer(self.loader, model, options.labels, partial(self.pool.run, priority))
 
     def open(
         self, source: Path | Recording, view: View, excerpt: Excerpt, priority: Priority
@@ -64,12 +69,12 @@ class Engine:
         model, scorer = await self.prepare(options, priority)
         started = time.perf_counter()
         async with self.open(source, model.card.sampling.view(options.region), options, priority) as footage:
-            analysis = Analysis(footage, model, scorer, options, self.workers, priority, on_progress)
+            analysis = Analysis(footage, model, scorer, options, self.pool, priority, on_progress)
             analysis.seconds["decode"] += time.perf_counter() - started
             scores, segments = await analysis.run()
             video, warnings = await footage.report()
         return Result(
-            **dict(Answer.of(scores, scorer.labels, options)),
+            **dict(answer_of(scores, scorer.labels, options)),
             id=str(ULID()),
             source="",
             model=model.card.name,

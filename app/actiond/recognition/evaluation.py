@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from actiond.concurrency import map_limited
-from actiond.datasets import Clip
-from actiond.errors import InvalidError
-from actiond.labels import BACKGROUND, MAX_LABELS, same_key
-from actiond.options import ClassifyOptions
+from actiond.core.concurrency import map_limited
+from actiond.core.errors import InvalidError
+from actiond.core.labels import BACKGROUND, MAX_LABELS, same_key
 from actiond.recognition.engine import Engine
-from actiond.results import Documented, Result
+from actiond.schema.options import ClassifyOptions
+from actiond.schema.results import Documented, Result
+from actiond.video.datasets import Clip
 
 NO_ANSWER = "(no answer)"
 
@@ -81,7 +81,7 @@ async def evaluate(
             return [BACKGROUND]
         return [] if result.people == [] else [p.label for p in result.predictions if p.label in allowed][:5]
 
-    rankings = await map_limited(rank, clips, limit=2 * engine.workers.count)
+    rankings = await map_limited(rank, clips, limit=2 * engine.pool.count)
     return Evaluation(
         **dict(Tally.of(truths, [ranking[0] if ranking else NO_ANSWER for ranking in rankings])),
         model=card.name,

@@ -4,10 +4,11 @@ from collections.abc import AsyncGenerator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from actiond.errors import InvalidError
-from actiond.options import Excerpt
+from actiond.core.errors import InvalidError
+from actiond.schema.options import Excerpt
+from actiond.schema.video import VideoInfo
 from actiond.video.decoders import BATCH
-from actiond.video.frames import Frame, Poses, VideoInfo
+from actiond.video.frames import Frame, Poses
 from actiond.video.sampling import PacketIndex, Span
 
 

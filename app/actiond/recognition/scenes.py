@@ -4,8 +4,8 @@ from collections.abc import AsyncIterator, Callable, Sequence
 
 import numpy as np
 
-from actiond.arrays import Floats
-from actiond.recognition.model import Encoded, Model, Window
+from actiond.core.arrays import Floats
+from actiond.models.base import Encoded, Model, TellsScenes, Window
 from actiond.recognition.windows import Step, step_end_s
 from actiond.video.sampling import Span
 
@@ -37,7 +37,9 @@ async def scenes(
 
 def last_scene(model: Model, window: Window) -> int:
     """How many of a stream's latest frames show one scene; 0 if the model cannot tell."""
-    return first_scene(model.looks(window[::-1]), model.card.sampling.frames) if model.looks else 0
+    if not isinstance(model, TellsScenes):
+        return 0
+    return first_scene(model.looks(window[::-1]), model.card.sampling.frames)
 
 
 def first_scene(looks: Floats, most: int) -> int:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from actiond.recognition.model import Scores
+from actiond.models.scores import Scores
 
 END_SHARE = 0.5
 """An action ends only when its confidence falls below this share of what it took to start."""

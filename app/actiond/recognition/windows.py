@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from actiond.arrays import Floats
-from actiond.recognition.model import Encoded, PersonScores, Scores, Window
+from actiond.core.arrays import Floats
+from actiond.models.base import Encoded, Window
+from actiond.models.scores import PersonScores, Scores
 from actiond.video.sampling import Span
 
 MOST_PEOPLE = 32
@@ -89,4 +90,4 @@ class Average:
         if self._people is not None:
             longest = sorted(self._people.values(), key=lambda pair: -pair[1]._weight)[:MOST_PEOPLE]
             people = sorted((replace(p, scores=average.scores()) for p, average in longest), key=lambda p: p.id)
-        return Scores(self._probabilities / self._weight, self._presence / self._weight, people)
+        return Scores.among(self._probabilities / self._weight, self._presence / self._weight, people)

@@ -10,11 +10,13 @@ from typing import Literal
 from pydantic import BaseModel
 from safetensors.numpy import load, save
 
-from actiond.arrays import Floats
-from actiond.errors import NotFoundError
-from actiond.recognition.catalog import NAME
-from actiond.results import Documented
-from actiond.store import Store
+from actiond.core.arrays import Floats
+from actiond.core.errors import NotFoundError
+from actiond.core.regions import WHOLE
+from actiond.models.catalog import NAME
+from actiond.schema.options import Excerpt, Label, RegionField
+from actiond.schema.results import Documented
+from actiond.storage.store import Store
 
 FOLDERS = {"examples": "json", "example-reels": "safetensors", "descriptions": "safetensors"}
 
@@ -28,6 +30,15 @@ class Example(Documented):
     """The model whose view of the video was kept."""
     window_s: float
     """How long each of its windows is."""
+
+
+class NewExample(Excerpt):
+    """What a part of a video is an example of."""
+
+    model: str
+    label: Label
+    group: str = ""
+    region: RegionField = WHOLE
 
 
 class StoredExample(BaseModel):

@@ -6,29 +6,30 @@ from collections import Counter
 from collections.abc import Container, Sequence
 from contextlib import aclosing
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
-from actiond.arrays import Floats
-from actiond.concurrency import map_limited
-from actiond.datasets import Clip
-from actiond.errors import ConflictError, InvalidError, TooLargeError
-from actiond.jobs.orders import ExampleOrder, Input
-from actiond.labels import BACKGROUND, distinct, same_key, tidy
-from actiond.options import parse
-from actiond.recognition.catalog import check_own_name
+from actiond.core.arrays import Floats
+from actiond.core.concurrency import map_limited
+from actiond.core.errors import ConflictError, InvalidError, TooLargeError
+from actiond.core.labels import BACKGROUND, distinct, same_key, tidy
+from actiond.models.base import ReadsText, Teachable
+from actiond.models.cards import Card, Pace, Sampling, shipped_cards
+from actiond.models.catalog import check_own_name
+from actiond.models.digests import description_digest
+from actiond.models.taught.fitting import Lesson, fit
 from actiond.recognition.engine import Engine
 from actiond.recognition.evaluation import Tally
-from actiond.recognition.model import Model
+from actiond.recognition.pool import Priority
 from actiond.recognition.recording import Recording
-from actiond.recognition.workers import Priority
-from actiond.results import Documented
-from actiond.teaching.examples import Example, Examples
-from actiond.teaching.fitting import Lesson, fit
-from actiond.video import reel
+from actiond.schema.options import parse
+from actiond.schema.results import Documented
+from actiond.teaching.examples import Example, Examples, NewExample
+from actiond.video import frame_files
+from actiond.video.datasets import Clip
 from actiond.video.frames import Frame
 from actiond.video.sampling import cover
-from actiond.weights.cards import Card, Pace, Sampling, shipped_cards
 
 DEFAULT_BASE = "vtn"
 MOST_WINDOWS = 6
@@ -68,11 +69,11 @@ class Teacher:
         if first and wanted not in (None, first.base):
             raise ConflictError(f"{name} is taught on {first.base}. Leave out base, or teach under another name.")
         base = shipped_cards().get(first.base if first else wanted or DEFAULT_BASE)
-        if base is None or base.base:
+        if base is None or not base.teachable:
             raise InvalidError("base must be vtn or skeleton-gcn.")
         return base
 
-    async def add(self, order: ExampleOrder, base: Card, source: Path | Recording) -> Example:
+    async def add(self, order: NewExample, base: Card, source: Path | Recording, source_name: str) -> Example:
         sampling, frames = base.sampling, list[Frame]()
         async with self._engine.open(source, sampling.view(order.region), order, Priority.REQUEST) as footage:
             if not footage.has_pictures:
@@ -87,27 +88,27 @@ class Teacher:
                     frames = [frame async for batch in batches for frame in batch]
         if not frames:
             raise InvalidError("No frame of this video could be decoded. It is damaged or encrypted; save it again.")
-        packed = await self._engine.workers.run(Priority.JOB, reel.pack, frames)
-        descriptions = await self._describe(await self._catalog.load(base), frames)
+        packed = await self._engine.pool.run(Priority.JOB, frame_files.pack, frames)
+        descriptions = await self._describe(await self._load_base(base), frames)
         is_background = same_key(order.label) == BACKGROUND
         if not len(descriptions) and not is_background:
             raise InvalidError(f"{base.name} found nobody in this video. Use a clearer clip, or give a region.")
         example = Example(
             id=hashlib.sha256(packed).hexdigest()[:20],
             label=BACKGROUND if is_background else order.label,
-            source=order.input.name,
+            source=source_name,
             group=order.group,
             base=base.name,
             window_s=round(spans[0][1] - spans[0][0], 3),
         )
-        await self._examples.describe(order.model, example.id, base.digest, descriptions)
+        await self._examples.describe(order.model, example.id, description_digest(base), descriptions)
         await self._examples.add(order.model, example, packed)
         return example
 
     async def add_clip(self, name: str, base: Card, clip: Clip) -> Example:
         fields = {field: getattr(clip, field) for field in ("label", "group", "start_s", "duration_s", "region")}
-        order = parse(ExampleOrder, {"input": Input(name=tidy(clip.path.name)), "model": name, **fields})
-        return await self.add(order, base, clip.path)
+        order = parse(NewExample, {"model": name, **fields})
+        return await self.add(order, base, clip.path, tidy(clip.path.name))
 
     async def keep_only(self, name: str, ids: Container[str]) -> None:
         for id in await self._examples.ids(name):
@@ -116,7 +117,11 @@ class Teacher:
 
     async def current(self, card: Card) -> Card:
         """`card`; or, if it was taught on an encoder that has changed since, the model fitted again."""
-        if card.base and card.network["encoder"] != shipped_cards()[card.base].digest:
+        if (
+            card.base
+            and card.name not in shipped_cards()
+            and card.network["encoder"] != description_digest(shipped_cards()[card.base])
+        ):
             async with self._refitting:
                 if await self._catalog.card(card.name) == card:
                     await self.fit(card.name)
@@ -131,39 +136,49 @@ class Teacher:
             raise InvalidError(f"{name} has no examples of an action. Add some with a label other than `none`.")
         if len({example.base for example in examples}) > 1:
             raise ConflictError(f"{name} has examples for two different bases. Remove those of one.")
-        base = await self._catalog.load(shipped_cards()[examples[0].base])
+        base = await self._load_base(shipped_cards()[examples[0].base])
         described = await map_limited(
-            lambda e: self._descriptions(name, e, base), examples, limit=self._engine.workers.count
+            lambda e: self._descriptions(name, e, base), examples, limit=self._engine.pool.count
         )
-        if (blanks := self._blanks.get(base.card.digest)) is None:
+        if (blanks := self._blanks.get(description_digest(base.card))) is None:
             windows = blank_windows(base.card.sampling.size)
-            blanks = self._blanks[base.card.digest] = await asyncio.gather(*(self._describe(base, w) for w in windows))
-        card, weights, report = await self._engine.workers.run(
+            blanks = self._blanks[description_digest(base.card)] = await asyncio.gather(
+                *(self._describe(base, w) for w in windows)
+            )
+        card, weights, report = await self._engine.pool.run(
             Priority.JOB, _fit, name, base, labels, examples, described, blanks
         )
         await self._catalog.add(card, weights)
         return report
 
-    async def _descriptions(self, name: str, example: Example, base: Model) -> Floats:
-        descriptions = await self._examples.descriptions(name, example.id, base.card.digest)
+    async def _load_base(self, card: Card) -> Teachable:
+        return cast(Teachable, await self._engine.loader.load(card))
+
+    async def _descriptions(self, name: str, example: Example, base: Teachable) -> Floats:
+        descriptions = await self._examples.descriptions(name, example.id, description_digest(base.card))
         if descriptions is None:
             packed = await self._examples.reel(name, example.id)
-            descriptions = await self._describe(base, reel.unpack(packed) if packed else [])
-            await self._examples.describe(name, example.id, base.card.digest, descriptions)
+            descriptions = await self._describe(base, frame_files.unpack(packed) if packed else [])
+            await self._examples.describe(name, example.id, description_digest(base.card), descriptions)
         return descriptions
 
-    async def _describe(self, base: Model, frames: Sequence[Frame]) -> Floats:
+    async def _describe(self, base: Teachable, frames: Sequence[Frame]) -> Floats:
         """A row for each window in which the base model sees something."""
-        workers, size = self._engine.workers, base.card.sampling.frames
-        encoded = await workers.encode(Priority.JOB, base.encoder(), frames, in_order=base.stateful)
+        pool, size = self._engine.pool, base.card.sampling.frames
+        encoded = await pool.encode(Priority.JOB, base.encoder(), frames, in_order=base.stateful)
         rows = [
-            await workers.run(Priority.JOB, base.describe, encoded[n : n + size]) for n in range(0, len(encoded), size)
+            await pool.run(Priority.JOB, base.describe, encoded[n : n + size]) for n in range(0, len(encoded), size)
         ]
         return np.array([row for row in rows if row is not None], np.float32)
 
 
 def _fit(
-    name: str, base: Model, labels: list[str], examples: list[Example], described: list[Floats], blanks: list[Floats]
+    name: str,
+    base: Teachable,
+    labels: list[str],
+    examples: list[Example],
+    described: list[Floats],
+    blanks: list[Floats],
 ) -> tuple[Card, bytes, FitReport]:
     every_label = [*labels, BACKGROUND]
     classes = {same_key(label): number for number, label in enumerate(every_label)}
@@ -178,7 +193,7 @@ def _fit(
         truths[owners],
         np.unique(groups, return_inverse=True)[1][owners],
         base.parts,
-        base.name_directions(labels),
+        base.name_directions(labels) if isinstance(base, ReadsText) else None,
         np.concatenate([descriptions[:0], *(rows for rows in blanks if len(rows))]),
         len(labels),
     )
@@ -202,7 +217,7 @@ def _fit(
         weights=f"{version}.safetensors",
         base=base.card.name,
         sampling=_sampling(base.card.sampling, [e.window_s for e in examples if e.label != BACKGROUND]),
-        network={"encoder": base.card.digest},
+        network={"encoder": description_digest(base.card)},
         labels=tuple(labels),
     )
     return card, weights, report

@@ -1,1 +1,1 @@
-"""PyTorch networks and their trainer. Needs the `train` extra, and is never imported when serving."""
+"""`actiond train`: choose the architecture, and ask served models to teach it."""

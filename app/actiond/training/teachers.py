@@ -1,33 +1,39 @@
 """Soft targets for distillation, from any served models."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from actiond.arrays import Floats
-from actiond.concurrency import map_limited
-from actiond.datasets import Clip
-from actiond.errors import InvalidError
-from actiond.labels import same_key
-from actiond.options import ClassifyOptions
+from actiond.core.arrays import Floats
+from actiond.core.concurrency import map_limited
+from actiond.core.errors import InvalidError
+from actiond.core.labels import same_key
+from actiond.core.settings import Settings
+from actiond.models.cards import Card
 from actiond.recognition.engine import Engine
 from actiond.recognition.evaluation import rank_every_label
-from actiond.training.architectures import Request
-from actiond.weights.cards import Card
+from actiond.schema.options import ClassifyOptions
+from actiond.video.datasets import Clip
 
 
-def teacher_probabilities(request: Request, clips: Sequence[Clip], labels: Sequence[str]) -> Floats:
+def teacher_probabilities(
+    settings: Settings,
+    teachers: Sequence[str],
+    say: Callable[[str], None],
+    clips: Sequence[Clip],
+    labels: Sequence[str],
+) -> Floats:
     """`(clips, labels)`: the mean of the teachers' answers, each among `labels` alone."""
 
     async def ask_all() -> Floats:
-        async with Engine.start(request.settings) as engine:
-            cards = [await engine.catalog.card(name) for name in request.teachers]
+        async with Engine.start(settings) as engine:
+            cards = [await engine.catalog.card(name) for name in teachers]
             names = [_own_names(card, labels) for card in cards]
             answers = []
             for card, own in zip(cards, names, strict=True):
-                request.say(f"Asking the teacher {card.name} about {len(clips)} clips")
+                say(f"Asking the teacher {card.name} about {len(clips)} clips")
                 answers.append(await _ask(engine, card, clips, own))
             return np.asarray(np.mean(answers, axis=0), np.float32)
 
@@ -58,4 +64,4 @@ async def _ask(engine: Engine, card: Card, clips: Sequence[Clip], names: list[st
         row = np.array([scores.get(name, 0) for name in names]) + 1e-5  # results are rounded, and 0 has no logarithm
         return np.asarray(row / row.sum())
 
-    return np.stack(await map_limited(answer, clips, limit=2 * engine.workers.count))
+    return np.stack(await map_limited(answer, clips, limit=2 * engine.pool.count))

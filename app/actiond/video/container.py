@@ -8,7 +8,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 from av.video.stream import VideoStream
 
-from actiond.errors import InvalidError, TooLargeError
+from actiond.core.errors import InvalidError, TooLargeError
 
 MAX_PIXELS = 8192 * 4352
 """8K, with the rows that codecs pad it by."""

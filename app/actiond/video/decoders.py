@@ -7,9 +7,10 @@ from contextlib import asynccontextmanager, closing
 from pathlib import Path
 from typing import Any, cast
 
-from actiond.errors import ActiondError, CrashError, InvalidError
+from actiond.core.errors import ActiondError, CrashError, InvalidError
+from actiond.schema.video import VideoInfo
 from actiond.video.file import VideoFile
-from actiond.video.frames import Frame, VideoInfo, View
+from actiond.video.frames import Frame, View
 from actiond.video.process import Child, Parent
 from actiond.video.sampling import Span
 

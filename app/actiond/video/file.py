@@ -17,13 +17,14 @@ import numpy as np
 from av.video.frame import VideoFrame
 from av.video.stream import VideoStream
 
-from actiond.arrays import Pixels
-from actiond.errors import InvalidError, TooLargeError
+from actiond.core.arrays import Pixels
+from actiond.core.errors import InvalidError, TooLargeError
+from actiond.schema.video import VideoInfo
 from actiond.video.clock import Clock
 from actiond.video.container import main_stream, open_container, read_packets
-from actiond.video.frames import Frame, VideoInfo, View
+from actiond.video.frames import Frame, View
 from actiond.video.framing import Framer
-from actiond.video.picture import Developer
+from actiond.video.picture import PictureConverter
 from actiond.video.sampling import PacketIndex, Span
 
 MAX_DURATION_S = 48 * 3600
@@ -65,7 +66,7 @@ class VideoFile:
         self._file = path.open("rb", buffering=0)
         self._open()
         self._codec_name = self._stream.codec_context.codec.canonical_name
-        self._developer = Developer(self._stream.sample_aspect_ratio)
+        self._converter = PictureConverter(self._stream.sample_aspect_ratio)
         self._size = self._stream.width, self._stream.height
         self._warnings: list[str] = []
         self._damaged_s: set[int] = set()
@@ -236,9 +237,9 @@ class VideoFile:
         for entries in (self._index.entry[picks], np.zeros(len(picks), int)):
             for time_s, frame in self._decode(picks, entries.tolist()):
                 if not found:
-                    self._size = self._developer.displayed_size(frame)
+                    self._size = self._converter.displayed_size(frame)
                 found = True
-                yield time_s, self._developer.develop(frame, short_side=short_side)
+                yield time_s, self._converter.to_rgb(frame, short_side=short_side)
             if found:
                 return
         self._damaged_s.update(int(time_s) for time_s in self._index.times_s[picks])

@@ -2,12 +2,8 @@
 
 from dataclasses import dataclass
 
-from actiond.arrays import Floats, Pixels
-
-Region = tuple[float, float, float, float]
-"""`x0, y0, x1, y1` as fractions of the upright picture."""
-
-WHOLE: Region = (0.0, 0.0, 1.0, 1.0)
+from actiond.core.arrays import Floats, Pixels
+from actiond.core.regions import WHOLE, Region
 
 
 @dataclass(frozen=True)
@@ -39,11 +35,3 @@ class Poses:
     """Each is `(17 or 33 joints, 3)`, in COCO or BlazePose order: x and y as fractions, and visibility."""
     aspect: float
     """The picture's width over its height."""
-
-
-@dataclass(frozen=True)
-class VideoInfo:
-    duration_s: float
-    width: int
-    height: int
-    codec: str

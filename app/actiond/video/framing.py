@@ -5,7 +5,7 @@ from collections import deque
 import cv2
 import numpy as np
 
-from actiond.arrays import Pixels
+from actiond.core.arrays import Pixels
 from actiond.video.frames import Frame, View
 from actiond.video.picture import resize, shrink
 

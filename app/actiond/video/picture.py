@@ -9,7 +9,7 @@ from av.sidedata.sidedata import SideDataContainer, Type
 from av.video.frame import VideoFrame
 from av.video.reformatter import VideoReformatter
 
-from actiond.arrays import Floats, Pixels
+from actiond.core.arrays import Floats, Pixels
 
 PQ, HLG = 16, 18
 """The two HDR transfer curves, as H.273 numbers them."""
@@ -19,7 +19,7 @@ BT2020_TO_BT709 = np.array(
 )
 
 
-class Developer:
+class PictureConverter:
     """Converts one stream's frames, keeping the scaler's tables between them."""
 
     def __init__(self, pixel_aspect: Fraction | None = None) -> None:
@@ -31,7 +31,7 @@ class Developer:
         width = max(round(frame.width * self._pixel_aspect), 1)
         return (frame.height, width) if _orientation(frame)[0] else (width, frame.height)
 
-    def develop(self, frame: VideoFrame, *, short_side: int) -> Pixels:
+    def to_rgb(self, frame: VideoFrame, *, short_side: int) -> Pixels:
         """Scale and convert in one pass. Pictures are shrunk to `short_side` and never enlarged."""
         width, height = frame.width * self._pixel_aspect, frame.height
         scale = min(short_side / min(width, height), 4 * short_side / max(width, height), 1)

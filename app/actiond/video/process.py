@@ -16,7 +16,7 @@ from typing import Any
 
 import cv2
 
-from actiond.errors import ActiondError, CrashError
+from actiond.core.errors import ActiondError, CrashError
 
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(["actiond.video.decoders", "actiond.video.stream"])

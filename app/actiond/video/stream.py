@@ -3,74 +3,28 @@
 import math
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import av
 from av.container import InputContainer
-from av.video.frame import VideoFrame
 from av.video.stream import VideoStream
 
-from actiond.errors import ActiondError, InvalidError, SourceError
+from actiond.core.errors import ActiondError, InvalidError, SourceError
 from actiond.video.clock import Clock
 from actiond.video.container import MAX_PIXELS, main_stream, open_container, read_packets
-from actiond.video.frames import Frame, Poses, VideoInfo, View
-from actiond.video.framing import Framer
-from actiond.video.picture import Developer, shrink
+from actiond.video.picture import PictureConverter
 from actiond.video.process import Parent
-from actiond.video.reel import to_jpeg
+from actiond.video.samples import Plan, RateLimiter, Sampler
 
 SILENCE_S = 5
 """A source that sends nothing for this long is lost. The parent judges that, and kills the decoder."""
 MAX_LATE_S = 1.0
 """A decoder this far behind its source skips to the next keyframe."""
-SNAPSHOT_SIDE = 360
 PICTURE_CODECS = {b"\xff\xd8\xff": "mjpeg", b"\x89PN": "png"}
 
 
 class LoginError(SourceError):
     """The camera turned the user name or password down."""
-
-
-@dataclass(frozen=True)
-class Plan:
-    views: tuple[View, ...]
-    fps: float
-    memory: int
-    """How many frames of motion guide each view's framing."""
-    snapshots: bool = False
-
-
-@dataclass(frozen=True)
-class Sample:
-    time_s: float
-    arrived_at: float
-    """When the frame reached us, by the wall clock."""
-    frames: tuple[Frame | Poses, ...]
-    """One for each view."""
-    moved: tuple[bool, ...]
-    video: VideoInfo
-    snapshot: bytes | None = None
-    """The whole picture as a JPEG, if the plan asks for it and something moved."""
-    skipped: bool = False
-    """Whether frames were dropped to catch up."""
-
-
-class Metronome:
-    """Picks frames at a steady rate from a source of any rate."""
-
-    def __init__(self, fps: float) -> None:
-        self._interval_s = 1 / fps
-        self._due_s = -math.inf
-
-    def is_due(self, time_s: float) -> bool:
-        return time_s >= self._due_s - self._interval_s / 4  # a source at this very rate jitters around the beat
-
-    def tick(self, time_s: float) -> bool:
-        if not self.is_due(time_s):
-            return False
-        late = time_s - self._due_s > self._interval_s / 2
-        self._due_s = (time_s if late else self._due_s) + self._interval_s
-        return True
 
 
 def watch_rtsp(parent: Parent, plan: Plan, url: str) -> None:
@@ -101,11 +55,11 @@ def watch_container(parent: Parent, plan: Plan) -> None:
 
 def watch_pictures(parent: Parent, plan: Plan) -> None:
     """The parent sends `(arrival time, bytes)` for each picture."""
-    sampler, metronome, started_at = _Sampler(plan, Developer()), Metronome(plan.fps), None
+    sampler, limiter, started_at = Sampler(plan, PictureConverter()), RateLimiter(plan.fps), None
     while True:
         arrived_at, data = parent.receive()
         started_at = started_at or arrived_at
-        if metronome.tick(arrived_at - started_at):
+        if limiter.tick(arrived_at - started_at):
             try:
                 name = PICTURE_CODECS[data[:3]]
                 codec = av.CodecContext.create(name, "r")
@@ -121,7 +75,7 @@ def _decode(parent: Parent, plan: Plan, container: InputContainer, *, paced: boo
     stream = main_stream(container)
     codec = stream.codec_context
     codec.thread_count, name = 1, codec.codec.canonical_name
-    sampler, metronome = _Sampler(plan, Developer(stream.sample_aspect_ratio)), Metronome(plan.fps)
+    sampler, limiter = Sampler(plan, PictureConverter(stream.sample_aspect_ratio)), RateLimiter(plan.fps)
     skipping, skipped, arrivals = False, False, dict[int, float]()
     for packet, time_s, late_s in _timed(parent, container, stream):
         late_s *= paced
@@ -134,14 +88,14 @@ def _decode(parent: Parent, plan: Plan, container: InputContainer, *, paced: boo
         arrivals[packet.pts] = time.time() - late_s
         if len(arrivals) > 64:
             del arrivals[next(iter(arrivals))]
-        codec.skip_frame = "DEFAULT" if metronome.is_due(time_s) else "NONREF"
+        codec.skip_frame = "DEFAULT" if limiter.is_due(time_s) else "NONREF"
         try:
             frames = codec.decode(packet)
         except av.FFmpegError:
             continue  # normal until the first keyframe, and after a lost packet
         for frame in frames:
             ms = packet.pts if frame.pts is None else frame.pts
-            if metronome.tick(ms / 1000):
+            if limiter.tick(ms / 1000):
                 sample = sampler.sample(frame, ms / 1000, arrivals.get(ms, time.time()), name)
                 parent.send(replace(sample, skipped=skipped))
                 skipped = False
@@ -161,19 +115,6 @@ def _timed(
         origin = now - latest_s if caught_up else min(origin, now - latest_s)
         yield packet, time_s, now - latest_s - origin
         asked_at = time.monotonic()
-
-
-class _Sampler:
-    def __init__(self, plan: Plan, developer: Developer) -> None:
-        self._plan, self._developer = plan, developer
-        self._framers = [Framer(view, memory=plan.memory) for view in plan.views]
-
-    def sample(self, frame: VideoFrame, time_s: float, arrived_at: float, codec: str) -> Sample:
-        picture = self._developer.develop(frame, short_side=max(framer.short_side for framer in self._framers))
-        frames, moved = zip(*(framer.follow(time_s, picture) for framer in self._framers), strict=True)
-        snapshot = to_jpeg(shrink(picture, SNAPSHOT_SIDE), 80) if self._plan.snapshots and any(moved) else None
-        video = VideoInfo(time_s, *self._developer.displayed_size(frame), codec)
-        return Sample(time_s, arrived_at, frames, moved, video, snapshot)
 
 
 class _Chunks:

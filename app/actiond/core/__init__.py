@@ -1,0 +1,1 @@
+"""Errors, settings, logs, metrics and small helpers that every layer shares."""

@@ -1,0 +1,1 @@
+"""The model interface, the catalog, and a folder for each family."""

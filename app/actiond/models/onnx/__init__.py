@@ -1,0 +1,1 @@
+"""Writing ONNX graphs from NumPy weights, and running them."""

@@ -1,0 +1,1 @@
+"""Training and importing the ResNet networks. Needs PyTorch."""

@@ -1,0 +1,126 @@
+"""Train a network on an ImageNet ResNet, from labelled clips to a card and its weights."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.numpy import save
+
+from actiond.core.arrays import Floats
+from actiond.core.errors import InvalidError
+from actiond.models.base import Recipe
+from actiond.models.fetch import fetch
+from actiond.models.resnet.build import build
+from actiond.models.resnet.imagenet import FILE, LICENCES, SOURCES, read_imagenet
+from actiond.models.resnet.presence import FLOORS, measure_floors
+from actiond.models.resnet.training.examples import INPUTS, Views
+from actiond.models.resnet.training.features import FeatureCache, measure_ranges
+from actiond.models.resnet.training.network import Network
+from actiond.models.resnet.training.presets import configure
+from actiond.models.training.export import check_export, half_weights
+from actiond.models.training.request import Trained, TrainingRequest
+from actiond.models.training.splits import split_by_group
+from actiond.models.training.trainer import Trainer, TrainingSet
+from actiond.video.datasets import Clip, read_dataset, training_part
+
+SAMPLE_CLIPS = 128
+"""How many training clips the features' scale and the floors of presence are measured on."""
+
+
+def train(request: TrainingRequest) -> Trained:
+    clips = read_dataset(request.data)
+    return Run(request, training_part(clips), [clip for clip in clips if clip.split == "val"]).train()
+
+
+class Run:
+    """One network's training. Without validation clips of its own, it holds some out by group."""
+
+    def __init__(self, request: TrainingRequest, training: Sequence[Clip], validation: Sequence[Clip] = ()) -> None:
+        self._request = request
+        self.design, self._regime = configure(request)
+        self.labels = _labels_of(training, validation)
+        self._clips = [*training, *validation]
+        self._training, self._validation = list(range(len(training))), list(range(len(training), len(self._clips)))
+        if not validation:
+            self._training, self._validation = split_by_group(
+                [clip.label for clip in training],
+                [clip.group or str(clip.path) for clip in training],
+                share=request.validation_share,
+                seed=request.seed,
+            )
+        self._source = SOURCES[self.design.backbone]
+        self._published = fetch(self._source, folder=request.settings.weights_dir, scratch=request.folder)
+        imagenet = read_imagenet(self._published[FILE], self.design)
+        self._ranges = measure_ranges(training, self.design, self._regime, imagenet)
+        weights = imagenet | self._ranges
+        self._cache = FeatureCache(request.settings.cache_dir / "features", self.design, self._regime, weights)
+        torch.manual_seed(request.seed)
+        self.network = Network(self.design, weights, len(self.labels), dropout=self._regime.dropout)
+
+    def examples(self, clips: Sequence[Clip]) -> tuple[TrainingSet, Views]:
+        files = self._cache.fill(clips, workers=max(self._request.settings.workers, 1), say=self._request.say)
+        views = Views(files, self._regime.run)
+        return TrainingSet(torch.tensor([self.labels.index(clip.label) for clip in clips]), views.inputs), views
+
+    def train(self) -> Trained:
+        request, training = self._request, [self._clips[position] for position in self._training]
+        request.say(
+            f"{len(self.labels)} labels; {len(training)} clips to train on, {len(self._validation)} to validate"
+        )
+        teacher = torch.tensor(request.teacher(training, self.labels)) if request.teacher else None
+        everything, views = self.examples(self._clips)
+        examples = replace(everything.subset(self._training), teacher=teacher)
+        sample = np.random.default_rng(request.seed).permutation(self._training)[:SAMPLE_CLIPS].tolist()
+        random = np.random.default_rng(request.seed)
+        self.network.standardise(views.inputs([clip], random) for clip in sample)
+        trainer = Trainer(self.network, self._regime.schedule(request.seed))
+        last = trainer.fit(
+            examples,
+            everything.subset(self._validation),
+            checkpoint=request.folder / "checkpoint.pt",
+            resume=request.resume,
+            on_epoch=lambda epoch: request.say(str(epoch)),
+        )
+        floors = measure_floors(views.signs(sample), trainer.predict(everything.subset(sample)).softmax(-1).numpy())
+        trained = self._export(floors, last.accuracy)
+        self._check(trained, views.inputs(sample[:1], None))
+        return trained
+
+    def _export(self, floors: Floats, accuracy: float | None) -> Trained:
+        weights = half_weights(self.network, leave_out=self.network.untrained())
+        return Trained.of(
+            save({**weights, **self._ranges, FLOORS: floors}),
+            name=self._request.name,
+            family="resnet",
+            description=f"{self._request.architecture}, trained on {len(self._training)} clips.",
+            licence=f"That of the training clips; the backbone's is {LICENCES[self.design.backbone]}",
+            accuracy={} if accuracy is None else {"validation": round(100 * accuracy, 1)},
+            source=self._source,
+            sampling=self._regime.sampling,
+            network=self.design.model_dump(mode="json", exclude_none=True),
+            labels=self.labels,
+        )
+
+    def _check(self, trained: Trained, inputs: tuple[torch.Tensor, ...]) -> None:
+        """Build the model as a server will, and compare its scorer with the network."""
+        with tempfile.TemporaryDirectory() as scratch, torch.no_grad():
+            folder = Path(scratch)
+            (folder / "weights").write_bytes(trained.weights)
+            build(Recipe(trained.card, self._published, folder / "weights"), folder)
+            named = {name: tensor.numpy() for name, tensor in zip(INPUTS, inputs, strict=False)}
+            difference = check_export(folder / "window.onnx", named, self.network(*inputs))
+        self._request.say(f"The ONNX graph is within {difference:.0e} of PyTorch")
+
+
+def _labels_of(training: Sequence[Clip], validation: Sequence[Clip]) -> list[str]:
+    labels = sorted({clip.label for clip in training})
+    if len(labels) < 2:
+        raise InvalidError(
+            f"Training needs clips of two labels or more, and the training split has {len(labels)}. Add some."
+        )
+    if unknown := sorted({clip.label for clip in validation} - set(labels)):
+        raise InvalidError(f"{', '.join(unknown[:8])}: only in the validation split. Move some clips to training.")
+    return labels

@@ -1,0 +1,1 @@
+"""Actions from poses: BlazePose, a tracker, and a graph convolutional network."""

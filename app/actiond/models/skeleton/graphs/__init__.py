@@ -1,0 +1,1 @@
+"""The skeleton family's ONNX graphs, written without PyTorch."""

@@ -1,0 +1,1 @@
+"""Training the GCN, and searching for its architecture. Needs PyTorch."""

@@ -1,0 +1,1 @@
+"""The VTN design, running X-CLIP's weights."""

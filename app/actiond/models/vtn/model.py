@@ -1,0 +1,161 @@
+"""The VTN design running X-CLIP's weights: a ViT per frame, self-attention over time, and labels as text."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file
+
+from actiond.core.arrays import Floats, sigmoid, softmax, unit
+from actiond.core.labels import gerund, same_key
+from actiond.models.base import Encoder, Part, ReadsText, Scorer, Teachable, TellsScenes, Window
+from actiond.models.cards import Card
+from actiond.models.language import is_readable
+from actiond.models.onnx.sessions import open_session
+from actiond.models.scores import Scores
+from actiond.models.vtn.flow import MEASURES, WindowFlow
+from actiond.models.vtn.text import TextTower
+from actiond.video.frames import Frame
+
+LOGIT_SCALE = 100
+SHORTLIST = 32
+"""Only this many of the best labels are adapted to the picture; the rest have no chance of winning."""
+VOTES = 0.3
+"""The share of a window's probabilities that its frames give one by one, so that a title card cannot drown the rest."""
+PHRASINGS = ("{}", "a video of a person {}", "a video of {}")
+
+
+def load(card: Card, folder: Path) -> "Vtn":
+    return Vtn(card, folder)
+
+
+@dataclass(frozen=True)
+class Features:
+    tokens: Floats
+    """`(50, 512)`: the whole frame, then its patches."""
+    alone: Floats
+    """The unit vector of a window of this frame only."""
+    frame: Frame
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A window, ready to be compared with any text."""
+
+    video: Floats
+    """A unit vector."""
+    patches: Floats
+    """`(49, 512)`, averaged over the frames."""
+
+
+class Vtn(Teachable[Features], ReadsText[Features], TellsScenes[Features]):
+    parts = (
+        Part(512, "look"),
+        Part(512, "look", 0.5),
+        Part(512, "look", 0.2),
+        Part(512, "change", 0.25),
+        Part(MEASURES, "measures"),
+        Part(1, "activity"),
+    )
+
+    def __init__(self, card: Card, folder: Path) -> None:
+        super().__init__(card)
+        self._folder = folder
+        self._frames = open_session(folder / "frames.onnx")
+        self._time = open_session(folder / "time.onnx")
+        self._prompts = open_session(folder / "prompts.onnx")
+        texts = load_file(folder / "texts.safetensors")
+        self.texts = texts["labels"]
+        self._own = dict(zip(map(same_key, card.labels), self.texts, strict=True))
+        self._directions, self._empty_directions = unit(self.texts), unit(texts["empty"])
+
+    @cached_property
+    def _text_tower(self) -> TextTower:
+        return TextTower(self._folder)
+
+    def encoder(self) -> Encoder[Features]:
+        return self._encode
+
+    def score(self, window: Window[Features]) -> Scores:
+        return self._score(self.texts, "own", window)
+
+    def named_scorer(self, labels: Sequence[str]) -> Scorer:
+        return Scorer(labels, partial(self._score, self.read(labels), "named"))
+
+    def looks(self, window: Window[Features]) -> Floats:
+        return np.stack([each.features.alone for each in window])
+
+    def describe(self, window: Window[Features]) -> Floats:
+        """The whole window; its patches where things move; how its frames vary and drift; and its motion."""
+        summary, motion = (
+            self.summarise(window),
+            WindowFlow([replace(e.features.frame, time_s=e.time_s) for e in window]),
+        )
+        frames = unit(np.stack([each.features.tokens[0] for each in window]))
+        drift = np.linspace(-1, 1, len(frames)) @ frames / len(frames) * (len(frames) > 1)
+        moving = unit(motion.attention(math.isqrt(len(summary.patches))) @ summary.patches)
+        vectors = summary.video, moving, frames.std(axis=0), drift, motion.measures(), [motion.activity]
+        return np.concatenate(vectors, dtype=np.float32)
+
+    def name_directions(self, labels: Sequence[str]) -> Floats:
+        readable = np.array([is_readable(label) for label in labels])
+        directions = LOGIT_SCALE * unit(self.read([label[:60] if is_readable(label) else "action" for label in labels]))
+        return np.asarray(directions * readable[:, None])
+
+    def read(self, labels: Sequence[str]) -> Floats:
+        """A vector for each label. Names that the model was not trained on do better in a few phrasings, averaged."""
+        new = [key for key in map(same_key, labels) if key not in self._own]
+        vectors = {}
+        if new:
+            texts = [template.format(form) for key in new for form in (key, gerund(key)) for template in PHRASINGS]
+            phrased = self._text_tower.encode(texts).reshape(len(new), 2 * len(PHRASINGS), -1)
+            vectors = dict(zip(new, phrased.mean(axis=1), strict=True))
+        return np.stack([self._own[key] if key in self._own else vectors[key] for key in map(same_key, labels)])
+
+    def summarise(self, window: Window[Features]) -> Summary:
+        frames = np.stack([each.features.tokens[0] for each in window])
+        video = self._attend(frames[None])[0]
+        return Summary(video, np.asarray(sum(each.features.tokens[1:] for each in window)) / len(window))
+
+    def logits(self, summary: Summary, texts: Floats) -> Floats:
+        rough = LOGIT_SCALE * (texts @ summary.video) / np.linalg.norm(texts, axis=1)
+        best = np.argsort(-rough)[:SHORTLIST]
+        prompts = self._prompts.run(None, {"texts": texts[None, best], "patches": summary.patches[None]})[0][0]
+        adapted = LOGIT_SCALE * prompts @ summary.video
+        logits = np.minimum(rough + np.mean(adapted - rough[best]), adapted.min())
+        logits[best] = adapted
+        return np.asarray(logits)
+
+    def evidence(self, summary: Summary, texts: Floats, logits: Floats) -> Floats:
+        """What presence is judged by: the best logit, adapted and not, beside known actions' and empty scenes'."""
+        known, empty = (LOGIT_SCALE * each @ summary.video for each in (self._directions, self._empty_directions))
+        rough = LOGIT_SCALE * unit(texts[logits.argmax()]) @ summary.video
+        return np.array([logits.max(), rough, known.mean(), known.max(), empty.max(), np.log(len(logits)), 1])
+
+    def _encode(self, frames: Sequence[Frame]) -> list[Features]:
+        tokens = self._frames.run(None, {"pictures": np.stack([frame.picture for frame in frames])})[0]
+        return [Features(*each) for each in zip(tokens, self._attend(tokens[:, :1]), frames, strict=True)]
+
+    def _attend(self, windows: Floats) -> Floats:
+        return np.asarray(self._time.run(None, {"frames": windows, "positions": _positions(windows.shape[1])})[0])
+
+    def _score(self, texts: Floats, kind: str, window: Window[Features]) -> Scores:
+        summary = self.summarise(window)
+        logits = self.logits(summary, texts)
+        probabilities = softmax(logits)
+        presence = float(sigmoid(self.evidence(summary, texts, logits) @ self.card.calibration[kind]))
+        certainty = min(float(probabilities.max()), 0.5 + 2 * abs(presence - 0.5))
+        if kind == "named":  # a softmax over a few labels is always sure, so ask the known actions too
+            certainty = min(certainty, float(softmax(LOGIT_SCALE * self._directions @ summary.video).max()))
+        votes = softmax(LOGIT_SCALE * (self.looks(window) @ texts.T) / np.linalg.norm(texts, axis=1)).mean(axis=0)
+        return Scores.among((1 - VOTES) * probabilities + VOTES * votes, presence, certainty=certainty)
+
+
+@cache
+def _positions(frames: int) -> Floats:
+    """Each frame's blend of the eight trained positions, by linear interpolation."""
+    places = np.clip((np.arange(frames) + 0.5) * 8 / frames - 0.5, 0, 7)
+    return np.asarray(np.maximum(1 - np.abs(places[None, :, None] - np.arange(8)), 0), np.float32)

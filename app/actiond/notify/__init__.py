@@ -1,0 +1,1 @@
+"""Telling others: messages wait in an outbox until they are delivered."""

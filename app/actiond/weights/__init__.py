@@ -1,1 +1,0 @@
-"""Model cards, and the ONNX graphs built from published weights."""

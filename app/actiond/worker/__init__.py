@@ -1,0 +1,1 @@
+"""The worker process: it takes work, owns cameras and runs chores."""

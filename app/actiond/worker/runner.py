@@ -1,0 +1,127 @@
+"""Carry out an order on this machine. Requests, jobs and the command line all come through here."""
+
+import asyncio
+import tempfile
+from collections.abc import AsyncIterator, Callable
+from contextlib import aclosing, asynccontextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from actiond.core import metrics
+from actiond.core.errors import InvalidError, SourceError
+from actiond.core.regions import Region
+from actiond.core.settings import Settings
+from actiond.jobs import cache
+from actiond.jobs.orders import ClassifyOrder, ExampleOrder, Input
+from actiond.jobs.uploads import Uploads
+from actiond.live.feeds import camera_feed
+from actiond.models.base import Model, Scorer
+from actiond.models.cards import Card
+from actiond.network.http import download
+from actiond.network.links import RTSP, Link
+from actiond.recognition.engine import Engine
+from actiond.recognition.pool import Priority
+from actiond.recognition.recording import Recording
+from actiond.schema.options import Excerpt, Options
+from actiond.schema.results import Result
+from actiond.schema.video import VideoInfo
+from actiond.services import Services
+from actiond.teaching.examples import Example
+from actiond.teaching.teacher import Teacher
+from actiond.video.frames import View
+from actiond.video.samples import Plan
+
+LIVE_S, MAX_LIVE_S = 4, 60
+KEYFRAME_WAIT_S = 20
+
+
+class Runner:
+    def __init__(self, services: Services, engine: Engine) -> None:
+        self._services, self.engine = services, engine
+        self.teacher = Teacher(engine, services.examples)
+
+    @classmethod
+    @asynccontextmanager
+    async def alone(cls, settings: Settings) -> AsyncIterator["Runner"]:
+        """A runner that shares the store with any server, but not its broker."""
+        services = Services(settings.model_copy(update={"redis_url": None}))
+        with tempfile.TemporaryDirectory() as scratch:  # a server would take downloads in its folder for orphans
+            private = settings.model_copy(update={"data_dir": Path(scratch)})
+            services.uploads = Uploads(private, services.store, services.broker)
+            async with Engine.start(settings, services.catalog) as engine:
+                yield cls(services, engine)
+
+    async def prepare(self, options: Options, priority: Priority) -> tuple[Model, Scorer]:
+        await self.teacher.current(await self.engine.catalog.card(options.model))
+        return await self.engine.prepare(options, priority)
+
+    async def classify(
+        self, order: ClassifyOrder, priority: Priority, on_progress: Callable[[float], None] = lambda _: None
+    ) -> Result:
+        options, broker = order.options, self._services.broker
+        card = await self.teacher.current(await self.engine.catalog.card(options.model))
+        async with self._open(order.input, card, options.region, options) as (source, digest):
+            key = digest and cache.result_key(digest, card, options)
+            result = await cache.recall(broker, key) if key and not order.fresh else None
+            if result is None:
+                result = await self.engine.classify(source, options, priority=priority, on_progress=on_progress)
+                metrics.STAGE.labels("decode").observe(result.timing_ms.decode / 1000)
+                metrics.STAGE.labels("model").observe(result.timing_ms.model / 1000)
+                if key and result.model_version == card.version:
+                    await cache.remember(broker, key, result)
+        return result.model_copy(update={"source": order.input.name})
+
+    async def add_example(self, order: ExampleOrder) -> Example:
+        base = await self.teacher.base_of(order.model, order.base)
+        async with self._open(order.input, base, order.region, order) as (source, _):
+            return await self.teacher.add(order, base, source, order.input.name)
+
+    @asynccontextmanager
+    async def _open(
+        self, input: Input, card: Card, region: Region, excerpt: Excerpt
+    ) -> AsyncIterator[tuple[Path | Recording, str | None]]:
+        """The video, and a digest of its content if that is fixed."""
+        uploads = self._services.uploads
+        if input.upload:
+            async with uploads.local(input.upload) as path:
+                yield path, input.digest
+        elif input.keypoints:
+            first = input.keypoints.frames[0]
+            poses = await asyncio.to_thread(input.keypoints.poses)
+            yield Recording(poses, VideoInfo(0, first.width, first.height, "keypoints"), excerpt), None
+        elif input.event:
+            yield await self._services.events.recording(input.event, card.sampling.view()), None
+        elif input.link and input.link.address().scheme in RTSP:
+            yield await self._record(input.link, card, card.sampling.view(region), excerpt), None
+        elif input.link:
+            # The file is fetched every time and known by its content, so a changed one is never answered stale.
+            async with uploads.create() as copy:
+                async with download(
+                    self._services.guard, input.link.address(), verify_tls=input.link.verify_tls
+                ) as body:
+                    copy.expect(int(body.headers.get("content-length", 0)))
+                    async for chunk in body.aiter_raw():
+                        copy.write(chunk)
+                copy.finish()
+                yield copy.path, copy.digest.hexdigest()
+
+    async def _record(self, link: Link, card: Card, view: View, excerpt: Excerpt) -> Recording:
+        length_s = excerpt.duration_s or LIVE_S
+        if excerpt.start_s or length_s > MAX_LIVE_S:
+            raise InvalidError(f"A live source is read from now, for up to {MAX_LIVE_S} s. For more, use /live.")
+        sampling = card.sampling
+        fps = max(sampling.frames / min(length_s, sampling.window_s), sampling.timeline.fps)
+        frames, start_s = [], None
+        try:
+            async with (
+                asyncio.timeout(length_s + KEYFRAME_WAIT_S),
+                aclosing(camera_feed(self._services.guard, link, Plan((view,), fps, sampling.frames))) as feed,
+            ):
+                async for sample in feed:
+                    start_s = sample.time_s if start_s is None else start_s
+                    frames.append(replace(sample.frames[0], time_s=sample.time_s - start_s))
+                    if frames[-1].time_s + 1.25 / fps >= length_s:
+                        break
+        except TimeoutError:
+            raise SourceError("The camera sends no keyframe. Shorten its keyframe interval.") from None
+        return Recording(frames, sample.video)

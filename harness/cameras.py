@@ -1,0 +1,71 @@
+"""An RTSP server that plays files as cameras, and an MQTT broker."""
+
+import base64
+import hashlib
+import socket
+
+from harness.processes import Process, free_port, wait_for
+
+
+def mosquitto(folder):
+    port = free_port()
+    (folder / "mosquitto.conf").write_text(f"listener {port} 127.0.0.1\nallow_anonymous true\n")
+    return Process(["mosquitto", "-c", folder / "mosquitto.conf"], folder / "mosquitto.log", port=port)
+
+
+class RtspServer(Process):
+    """mediamtx. Paths under `secure/` need the user `viewer` and `PASSWORD`."""
+
+    PASSWORD = "p@ssw/rd#5%41"  # mediamtx cannot read a colon in one
+
+    def __init__(self, folder, *, tls=None):
+        """`tls` is a certificate and its key, for a second port that speaks rtsps."""
+
+        port, self.tls_port = free_port(), free_port()
+        hashed = base64.b64encode(hashlib.sha256(self.PASSWORD.encode()).digest()).decode()
+        secure = f"rtspEncryption: optional\nrtspsAddress: 127.0.0.1:{self.tls_port}\n"
+        secure = f"{secure}rtspServerCert: {tls[0]}\nrtspServerKey: {tls[1]}" if tls else ""
+        (folder / "mediamtx.yml").write_text(f"""
+logLevel: warn
+rtspAddress: 127.0.0.1:{port}
+rtspTransports: [tcp]
+rtmp: false
+hls: false
+webrtc: false
+srt: false
+{secure}
+authInternalUsers:
+  - {{user: any, permissions: [{{action: publish}}, {{action: read, path: "~^open/"}}]}}
+  - {{user: viewer, pass: "sha256:{hashed}", permissions: [{{action: read}}]}}
+paths:
+  all_others:
+""")
+        self._publishers = {}
+        super().__init__(["mediamtx", folder / "mediamtx.yml"], folder / "mediamtx.log", port=port)
+
+    def url(self, path):
+        return f"rtsp://127.0.0.1:{self.port}/{path}"
+
+    def publish(self, path, video):
+        """Play `video` in a loop at its own speed, as a camera at `path`."""
+        if previous := self._publishers.get(path):
+            previous.kill()
+        command = ["ffmpeg", "-v", "error", "-re", "-stream_loop", "-1", "-i", video, "-an", "-c", "copy"]
+        command += ["-f", "rtsp", "-rtsp_transport", "tcp", self.url(path)]
+        self._publishers[path] = Process(command, self.log.with_name("publishers.log"))
+        wait_for(lambda: self._is_live(path), 20, "the stream")
+        return self.url(path)
+
+    def _is_live(self, path):
+
+        login = base64.b64encode(f"viewer:{self.PASSWORD}".encode()).decode()
+        with socket.create_connection(("127.0.0.1", self.port), 2) as line:
+            line.sendall(
+                f"DESCRIBE {self.url(path)} RTSP/1.0\r\nCSeq: 1\r\nAuthorization: Basic {login}\r\n\r\n".encode()
+            )
+            return b" 200 " in line.recv(4096)
+
+    def stop(self):
+        for publisher in self._publishers.values():
+            publisher.kill()
+        super().stop()
