@@ -15,7 +15,8 @@ from actiond.core.arrays import Floats
 FUSED = "com.microsoft"
 """The domain of onnxruntime's fused operators."""
 
-GELU_FLOOR = -0.165
+LARGEST_PAIR = 128
+"""x86 without VNNI adds the products of two neighbouring inputs in 16 bits, which hold 255 times this."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,12 @@ class Grid:
 
 class Graph:
     """An ONNX graph under construction. Tensors are referred to by name."""
+
+    epsilon = 1e-5
+    """Of the layer norms."""
+    activation = "QuickGelu"
+    activation_floor = -0.165
+    """The operator in `gelu_linear`, and the least that it gives."""
 
     def __init__(self, grids: Mapping[str, Grid] | None = None) -> None:
         """Linear layers named in `grids` are written in int8, and the rest in fp32."""
@@ -73,7 +80,7 @@ class Graph:
         return self.op("Slice", x, [start], [stop], [axis])
 
     def norm(self, x: str, scale: Affine) -> str:
-        return self.op("LayerNormalization", x, scale.weight, scale.bias, axis=-1, epsilon=1e-5)
+        return self.op("LayerNormalization", x, scale.weight, scale.bias, axis=-1, epsilon=self.epsilon)
 
     def unit(self, x: str) -> str:
         return self.op("LpNormalization", x, axis=-1, p=2)
@@ -92,19 +99,20 @@ class Graph:
         return self.byte_linear(self.op("QuantizeLinear", x, 1.0, np.uint8(128)), layer, grid)
 
     def gelu_linear(self, name: str, x: str, layer: Affine) -> str:
-        """Apply `layer` to `quick_gelu(x)`, with `x` as (batch, tokens, channels).
+        """Apply `layer` to the activation of `x`, with `x` as (batch, tokens, channels).
 
         The activation has a floor and a very long tail, so on a fixed grid it loses more than all other layers
         together. Each token's grid is stretched from the floor to that token's own peak instead.
         """
-        x = self.op("QuickGelu", x, domain=FUSED)
+        x = self.op(self.activation, x, domain=FUSED)
         grid = self.grids.get(name)
         if grid is None:
             return self.linear(name, x, layer)
-        rows = self.op("Reshape", self.op("Sub", x, GELU_FLOOR), [-1, len(layer.weight)])
+        rows = self.op("Reshape", self.op("Sub", x, self.activation_floor), [-1, len(layer.weight)])
         rows = self.op("Mul", rows, 1 / grid.step)
         stretch = self.op("Div", self.op("ReduceMax", rows, [1], keepdims=0), 255.0)
-        weight, scale, bias = quantize(layer, replace(grid, centre=np.full_like(grid.step, GELU_FLOOR)))
+        floor = np.full_like(grid.step, self.activation_floor)
+        weight, scale, bias = quantize(layer, replace(grid, centre=floor))
         product = self.op(
             "MatMulIntegerToFloat", self.op("QuantizeLinear", rows, stretch, axis=0), weight, 1.0, scale, domain=FUSED
         )
@@ -134,11 +142,24 @@ class Graph:
 
 def quantize(layer: Affine, grid: Grid) -> tuple[np.ndarray, Floats, Floats]:
     """Give int8 weights, a scale per output, and a bias that makes the layer exact on its mean input."""
-    weight = layer.weight * grid.step[:, None]
-    scale = np.maximum(np.abs(weight).max(axis=0), 1e-12) / 127
-    rounded = np.rint(weight / scale)
-    bias = layer.bias + grid.mean @ layer.weight - ((grid.mean - grid.centre) / grid.step) @ rounded * scale
-    return rounded.astype(np.int8), scale, bias
+    rounded, scale = round_weights(layer.weight * grid.step[:, None])
+    mean_bytes = (grid.mean - grid.centre) / grid.step
+    bias = layer.bias + grid.mean @ layer.weight - mean_bytes @ rounded.astype(np.float32) * scale
+    return rounded, scale, bias
+
+
+def round_weights(weight: Floats, least_scale: Floats | float = 1e-14) -> tuple[np.ndarray, Floats]:
+    """`weight` (inputs, outputs) in int8, with a scale per output, such that no processor's sums can saturate.
+
+    Seven bits would ensure that. But only neighbouring weights are added in 16 bits, and two are seldom both large,
+    so bounding their sum keeps most of the eighth bit. Every processor then runs the same weights at its full speed.
+    """
+    largest = np.abs(weight).max(axis=0)
+    largest_pair = np.abs(weight[:-1:2] + weight[1::2]).max(axis=0, initial=0)
+    # Rounding moves a pair's sum by at most one.
+    scale = np.maximum(largest / 127, largest_pair / (LARGEST_PAIR - 1))
+    scale = np.maximum(scale, least_scale)
+    return np.rint(weight / scale).astype(np.int8), scale
 
 
 def read_grids(path: Path) -> dict[str, Grid]:
