@@ -13,12 +13,13 @@ from typing_extensions import TypeVar
 
 from actiond.core.arrays import Floats
 from actiond.core.errors import InvalidError
-from actiond.models.cards import Card
+from actiond.models.cards import Card, Manifest
 from actiond.models.scores import PersonScores, Scores
 from actiond.video.frames import Frame, Poses
 
 F = TypeVar("F", default=Any)
 """What a family keeps of one frame. Code that only passes it on leaves it unnamed."""
+C = TypeVar("C", bound=Manifest, default=Card)
 
 STILL_PRESENCE = 0.3
 """The most that stillness alone may scale presence down to: too little to start an event, enough to keep one open."""
@@ -126,10 +127,10 @@ def encoder_for(model: Model[F], *, keypoints: bool) -> Callable[[Sequence[Any]]
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Recipe(Generic[C]):
     """What a family's `build` starts from."""
 
-    card: Card
+    card: C
     sources: dict[str, Path]
     """The card's published files, checked, by base name."""
     weights: Path | None

@@ -12,12 +12,13 @@ from pydantic import BaseModel, ConfigDict
 from actiond.core.errors import InvalidError
 from actiond.core.labels import same_key
 from actiond.core.regions import WHOLE, Region
-from actiond.models.language import foreign_language, is_readable, words_of
 from actiond.video.frames import View
 
 _PACKAGE = Path(__file__).parents[1]
 SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parents[1] / "models"
 """The cards and trained weights: inside the package once it is installed, and in `models/` in a checkout."""
+
+_NOT_BUILT_FROM = ("description", "licence", "accuracy", "sampling", "reads_text", "teachable", "calibration", "uses")
 
 
 class _Frozen(BaseModel):
@@ -30,6 +31,8 @@ class Source(_Frozen):
     repo: str
     """A Hugging Face repository, or `name==version` of a Python package."""
     kind: Literal["hub", "wheel"] = "hub"
+    revision: str | None = None
+    """The hub repository's commit. Without one the latest is fetched, which fails once its files have changed."""
     files: dict[str, str]
     """Each file's path there, and its SHA-256."""
 
@@ -65,7 +68,9 @@ class Sampling(_Frozen):
         return View(self.size, self.square, region)
 
 
-class Card(_Frozen):
+class Manifest(_Frozen):
+    """What is needed to fetch and build a network."""
+
     format: Literal[1] = 1
     name: str
     family: str
@@ -73,13 +78,27 @@ class Card(_Frozen):
     version: str
     description: str
     licence: str
-    accuracy: dict[str, float] = {}
-    """Measured top-1 accuracy in percent, by data set."""
     source: Source | None = None
     weights: str | None = None
     """A safetensors file of our own, kept beside the card."""
+
+    @property
+    def digest(self) -> str:
+        """Of all in the card that the built graphs depend on."""
+        exclude: dict[str, Any] = dict.fromkeys(_NOT_BUILT_FROM, True)
+        exclude["source"] = {"revision"}  # the checksums already say what the files hold
+        return hashlib.sha256(self.model_dump_json(exclude=exclude).encode()).hexdigest()[:12]
+
+
+class Card(Manifest):
+    """A model that answers with labels."""
+
+    accuracy: dict[str, float] = {}
+    """Measured top-1 accuracy in percent, by data set."""
     base: str | None = None
     """The model whose encoder this one shares."""
+    uses: tuple[str, ...] = ()
+    """The shipped models and encoders that this one is put together from. It then has nothing to build."""
     sampling: Sampling
     network: dict[str, Any] = {}
     """Settings that only the family understands."""
@@ -100,33 +119,18 @@ class Card(_Frozen):
 
     def check_labels(self, labels: Sequence[str] | None) -> None:
         """Refuse a user's labels unless the model can read them."""
-        if not labels:
-            return
-        if not self.reads_text:
+        if labels and not self.reads_text:
             raise InvalidError(f"{self.name} has fixed labels. Leave out labels, or use the vtn model.")
-        borrowed = words_of(" ".join(self.labels))
-        for label in labels:
-            if not is_readable(label):
-                raise InvalidError(
-                    f"{self.name} reads English, which the label {label[:40]!r} is not. Translate it, or teach a "
-                    "model from examples, whose labels can be in any language."
-                )
-            if language := foreign_language(label, borrowed=borrowed):
-                raise InvalidError(
-                    f"{self.name} reads English, and the label {label[:40]!r} looks {language}. Translate it or, if "
-                    f"English borrows the word, put it in a phrase such as 'doing {label[:40]}'."
-                )
-
-    @property
-    def digest(self) -> str:
-        """Of all in the card that the built graphs depend on."""
-        text = self.model_dump_json(
-            exclude={"description", "licence", "accuracy", "sampling", "reads_text", "teachable", "calibration"}
-        )
-        return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
 @cache
 def shipped_cards() -> dict[str, Card]:
     cards = (Card(**tomllib.loads(path.read_text("utf-8"))) for path in sorted(SHIPPED.glob("*.toml")))
     return {card.name: card for card in cards}
+
+
+@cache
+def shipped_encoders() -> dict[str, Manifest]:
+    """The networks that models use, and that have no labels to answer with themselves."""
+    manifests = (Manifest(**tomllib.loads(path.read_text("utf-8"))) for path in sorted(SHIPPED.glob("*/card.toml")))
+    return {manifest.name: manifest for manifest in manifests}

@@ -5,19 +5,19 @@ import re
 from functools import cache
 from pathlib import Path
 
-from actiond.models.cards import Card
+from actiond.models.cards import Manifest
 
 MODELS = Path(__file__).parent
 
 _IMPORT = re.compile(r"from actiond\.models\.([\w.]+) import (?:\(([^)]*)\)|(.*))")
 
 
-def build_digest(card: Card) -> str:
+def build_digest(card: Manifest) -> str:
     """Stands for the files that the model is served from."""
     return _short(card.digest + _code_digest(f"{card.family}.build"))
 
 
-def description_digest(card: Card) -> str:
+def description_digest(card: Manifest) -> str:
     """Stands for what the model makes of any window, and so for descriptions and vectors that are kept."""
     return _short(build_digest(card) + _code_digest(f"{card.family}.model"))
 

@@ -1,15 +1,24 @@
 """Get the published files that a card names, and check them."""
 
 import hashlib
+import io
+import logging
 import subprocess
 import sys
 import zipfile
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-import huggingface_hub
+from huggingface_hub import hf_hub_download
+from tqdm import tqdm
 
 from actiond.core.errors import UnavailableError
 from actiond.models.cards import Source
+
+log = logging.getLogger(__name__)
+
+LOG_INTERVAL_S = 5
 
 
 def fetch(source: Source, *, folder: Path | None, scratch: Path) -> dict[str, Path]:
@@ -39,7 +48,23 @@ def _find(folder: Path, source: Source, name: str) -> Path | None:
 
 
 def _from_hub(source: Source, names: list[str]) -> dict[str, Path]:
-    return {name: Path(huggingface_hub.hf_hub_download(source.repo, name)) for name in names}
+    download = partial(hf_hub_download, source.repo, revision=source.revision, tqdm_class=_Progress)
+    return {name: Path(download(name)) for name in names}
+
+
+class _Progress(tqdm):  # type: ignore[misc]
+    """A bar on a terminal; elsewhere, a line in the log every few seconds."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        if not sys.stderr.isatty():
+            options |= {"disable": False, "mininterval": LOG_INTERVAL_S, "miniters": 1, "file": io.StringIO()}
+        super().__init__(*args, **options)
+
+    def display(self, msg: str | None = None, pos: int | None = None) -> None:
+        if sys.stderr.isatty():
+            super().display(msg, pos)
+        elif self.total:
+            log.info("Downloading %s: %d of %d MB", self.desc, self.n // 10**6, self.total // 10**6)
 
 
 def _from_wheel(source: Source, names: list[str], scratch: Path) -> dict[str, Path]:
