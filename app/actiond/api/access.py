@@ -2,25 +2,46 @@
 
 import hashlib
 import hmac
-from ipaddress import ip_address
+import unicodedata
+from base64 import urlsafe_b64decode
+from contextlib import suppress
 from urllib.parse import urlsplit
 
+from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import HTTPConnection
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.responses import RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from actiond.api.origins import (
+    ANY_ORIGIN,
+    is_address,
+    is_from_another_site,
+    is_loopback,
+    is_on_our_subnet,
+    parse_origins,
+)
 from actiond.api.problems import problem
 from actiond.core.errors import ActiondError, ForbiddenError, InvalidError, UnauthorizedError
 from actiond.core.settings import Settings
 
 COOKIE = "actiond_session"
 HEALTH = ("/healthz", "/readyz")
+SUBPROTOCOL = "actiond"
+KEY_SUBPROTOCOL = "bearer."
+"""A page cannot give a WebSocket headers. It offers `SUBPROTOCOL`, and this followed by the key in base64url."""
+EXPOSED_HEADERS = ("Location", "Retry-After", "Content-Disposition", "Content-Range", "X-Request-ID")
 
 
 def check_listening(host: str, settings: Settings) -> None:
-    if not (settings.api_key or settings.allow_no_key or _is_loopback(host)):
+    if not (settings.api_key or settings.allow_no_key or is_loopback(host)):
         raise InvalidError(
             f"Listening on {host} with no key would open your video and cameras to the network. "
             "Set ACTIOND_API_KEY, or ACTIOND_ALLOW_NO_KEY=true if something else guards the port."
+        )
+    if ANY_ORIGIN in parse_origins(settings.cors_origins) and not settings.api_key:
+        raise InvalidError(
+            "ACTIOND_CORS_ORIGINS=* with no key would open your video and cameras to every page that you visit. "
+            "Name the origins, or set ACTIOND_API_KEY."
         )
 
 
@@ -36,41 +57,99 @@ class Access:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app, self._settings = app, settings
         self._names = {name.strip().lower() for name in settings.server_names.split(",") if name.strip()}
+        self._origins = parse_origins(settings.cors_origins)
+        self._entrance: ASGIApp = self._admit
+        if self._origins:
+            # Outside the checks: a preflight carries no key, and a page must be able to read why it was refused.
+            self._entrance = CORSMiddleware(
+                self._admit,
+                allow_origins=self._origins,
+                allow_methods=["*"],
+                allow_headers=["*"],
+                allow_credentials=ANY_ORIGIN not in self._origins,
+                expose_headers=EXPOSED_HEADERS,
+            )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        try:
-            if scope["type"] != "lifespan" and scope["path"] not in HEALTH:
-                self._check(HTTPConnection(scope))
-        except ActiondError as error:
-            return await problem(error.status, str(error))(scope, receive, send)
+        await self._entrance(scope, receive, send)
+
+    async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "lifespan" and scope["path"] not in HEALTH:
+            connection = HTTPConnection(scope)
+            try:
+                self._check(connection)
+            except ActiondError as error:
+                return await _refusal(connection, error)(scope, receive, send)
+        if SUBPROTOCOL in scope.get("subprotocols", ()):
+            send = _choosing_subprotocol(send)
         return await self._app(scope, receive, send)
 
     def _check(self, connection: HTTPConnection) -> None:
-        path, headers = connection.scope["path"], connection.headers
-        is_page = path == "/" or path.startswith("/static/")
         if key := self._settings.api_key:
-            scheme, _, token = headers.get("authorization", "").partition(" ")
-            if is_page or (scheme.lower() == "bearer" and _same(token.strip(), key.get_secret_value())):
+            path = connection.scope["path"]
+            if path == "/" or path.startswith("/static/") or _same(_given_key(connection), key.get_secret_value()):
                 return
             if not _same(connection.cookies.get(COOKIE, ""), session_token(self._settings)):
                 raise UnauthorizedError("Send the API key as `Authorization: Bearer KEY`.")
-        elif not self._is_ours(_hostname(headers.get("host", ""))):
-            # A page elsewhere could point its own name at this machine, and so become the same origin.
+        else:
+            self._check_caller(connection)
+            self._check_host(connection)
+        origin = connection.headers.get("origin")
+        is_listed = origin != ANY_ORIGIN and origin in self._origins
+        if is_from_another_site(connection) and not is_listed:
+            raise ForbiddenError("Pages of other origins may not call this service, unless in ACTIOND_CORS_ORIGINS.")
+
+    def _check_caller(self, connection: HTTPConnection) -> None:
+        """By the connection's address, since a program can send any header."""
+        caller = connection.client.host if connection.client else ""
+        if self._settings.allow_no_key == "subnet" and not is_on_our_subnet(caller):
+            raise ForbiddenError(f"With no key, only this machine is answered, not {caller}. Set ACTIOND_API_KEY.")
+
+    def _check_host(self, connection: HTTPConnection) -> None:
+        """A page elsewhere could point its own name at this machine, and so become the same origin."""
+        host = _hostname(connection.headers.get("host", ""))
+        if not (is_loopback(host) or host in self._names or (self._settings.allow_no_key and is_address(host))):
             raise ForbiddenError(
                 "This Host is not one of ours. Add it to ACTIOND_SERVER_NAMES, or set ACTIOND_API_KEY."
             )
-        origin, site = headers.get("origin"), headers.get("sec-fetch-site", "none")
-        foreign_origin = origin and origin.partition("://")[2] != headers.get("host") and site != "same-origin"
-        followed_link = headers.get("sec-fetch-dest") == "document" and connection.scope.get("method") == "GET"
-        if foreign_origin or (site not in ("none", "same-origin") and not followed_link):
-            raise ForbiddenError("Pages of other origins may not call this service. Call it from a server instead.")
 
-    def _is_ours(self, host: str) -> bool:
-        return _is_loopback(host) or host in self._names or (self._settings.allow_no_key and _is_address(host))
+
+def _refusal(connection: HTTPConnection, error: ActiondError) -> Response:
+    browsing_docs = connection.scope["path"] == "/docs" and "text/html" in connection.headers.get("accept", "")
+    if browsing_docs and isinstance(error, UnauthorizedError):
+        return RedirectResponse("./?next=docs", 303)  # relative, since a proxy may serve us under a path
+    return problem(error.status, str(error))
+
+
+def _given_key(connection: HTTPConnection) -> str:
+    for offer in connection.scope.get("subprotocols", ()):
+        if offer.startswith(KEY_SUBPROTOCOL):
+            with suppress(ValueError):
+                return urlsafe_b64decode(offer.removeprefix(KEY_SUBPROTOCOL) + "==").decode()
+    scheme, _, token = connection.headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer":
+        return ""
+    try:
+        return token.encode("latin-1").decode()  # headers arrive as Latin-1, but curl and the page send UTF-8
+    except UnicodeError:
+        return token
 
 
 def _same(given: str, expected: str) -> bool:
-    return hmac.compare_digest(given.encode("latin-1", "replace"), expected.encode())
+    """Keyboards differ in whether ñ is one character or two."""
+    first, second = (unicodedata.normalize("NFC", text.strip()).encode() for text in (given, expected))
+    return bool(first) and hmac.compare_digest(first, second)
+
+
+def _choosing_subprotocol(send: Send) -> Send:
+    """A browser hangs up unless one of its offers is chosen."""
+
+    async def choose(message: Message) -> None:
+        if message["type"] == "websocket.accept":
+            message = {**message, "subprotocol": SUBPROTOCOL}
+        await send(message)
+
+    return choose
 
 
 def _hostname(authority: str) -> str:
@@ -78,14 +157,3 @@ def _hostname(authority: str) -> str:
         return urlsplit(f"//{authority}").hostname or ""
     except ValueError:
         return ""
-
-
-def _is_address(host: str) -> bool:
-    try:
-        return bool(ip_address(host))
-    except ValueError:
-        return False
-
-
-def _is_loopback(host: str) -> bool:
-    return host == "localhost" or (_is_address(host) and ip_address(host).is_loopback)
