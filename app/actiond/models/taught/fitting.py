@@ -1,118 +1,171 @@
 """Fit a head in closed form, and measure it on examples that it was not fitted to."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from actiond.core.arrays import Floats, logsumexp
 from actiond.models.base import Part
 from actiond.models.taught.head import WAVES, Head, activity, looks, split
+from actiond.models.taught.lesson import Ints, Lesson, blocks
+from actiond.models.taught.ridge import NormalEquations, solve_by_rows
+
+__all__ = ["Lesson", "fit"]
 
 RIDGE = 1.0
-FOLDS = 10
+MOST_ROWS_SOLVED = 2000
+"""Beyond this many, a system with an equation per feature is quicker to solve, and far smaller."""
+SHARPNESSES = np.arange(4, 17)
 PROTOTYPES_PER_LABEL = 24
+MOST_CANDIDATES = 1000
+"""A label's prototypes are chosen among this many of its rows."""
 MOST_FAMILIAR = 0.6
 """Examples from one camera are all very alike; another person or day must still count as known."""
 STILL = 0.15
 """Less activity than this is sensor and codec noise."""
 
-Ints = NDArray[np.integer]
-
-
-@dataclass(frozen=True)
-class Lesson:
-    descriptions: Floats
-    """A row per window."""
-    classes: Ints
-    groups: Ints
-    """Rows of one group are held out together."""
-    parts: Sequence[Part]
-    names: Floats | None
-    """A direction per label, if the labels' text means anything to the base model."""
-    blanks: Floats
-    """Descriptions of pictures of nothing."""
-    labels: int
-    """How many classes are actions. One more, if any row has it, is `none`."""
-
-    def only(self, rows: NDArray[np.bool_]) -> "Lesson":
-        return replace(self, descriptions=self.descriptions[rows], classes=self.classes[rows], groups=self.groups[rows])
-
 
 def fit(lesson: Lesson) -> tuple[Head, Floats | None]:
     """The head, and each row's scores from a head that never saw its group; None if there is only one group."""
-    count = int(lesson.classes.max()) + 1
-    head, folds = _solve(lesson, count), _folds(lesson)
-    if len(set(folds)) < 2:
+    folds = lesson.folds()
+    solve = _solve_few if len(lesson.rows) <= MOST_ROWS_SOLVED else _solve_many
+    heads = solve(lesson, folds)
+    head = next(heads)
+    if len(folds) < 2:
         return head, None
-    held_out, familiarity = np.zeros((len(folds), count)), np.zeros(len(folds))
-    for fold in set(folds):
-        rows = folds == fold
-        partial = _solve(lesson.only(~rows), count)
-        held_out[rows] = partial.scores(lesson.descriptions[rows], lesson.parts)
-        familiarity[rows] = partial.familiarity(lesson.descriptions[rows], lesson.parts)
-    candidates = np.arange(4, 17)
-    losses = [(logsumexp(s * held_out) - s * held_out[np.arange(len(folds)), lesson.classes]).sum() for s in candidates]
-    head.sharpness = candidates[[np.argmin(losses)]].astype(np.float32)
+    held_out = np.zeros((len(lesson.rows), lesson.class_count))
+    familiarity = np.zeros(len(lesson.rows))
+    for fold, fold_head in zip(folds, heads, strict=True):
+        for rows in blocks(fold):
+            held_out[rows] = fold_head.scores(lesson.descriptions[rows], lesson.parts)
+            familiarity[rows] = fold_head.familiarity(lesson.descriptions[rows], lesson.parts)
+    head.sharpness = np.array([_best_sharpness(held_out, lesson.classes)], np.float32)
     usual = np.percentile(familiarity[lesson.classes < lesson.labels], 5) - 0.03
     head.familiar = np.array([min(usual, MOST_FAMILIAR)])
     return head, held_out
 
 
-def _solve(lesson: Lesson, count: int) -> Head:
-    """Ridge regression on what the labels' names leave unexplained, with rare classes weighted up."""
-    x, parts, classes = lesson.descriptions, lesson.parts, lesson.classes
-    centre = x.mean(axis=0)
-    pieces = split(x - centre, parts)
-    measures = sum(part.size for part, _ in pieces if part.kind == "measures")
-    random = np.random.default_rng(0)
-    names = np.zeros((count, pieces[0][0].size))
+def _solve_few(lesson: Lesson, folds: list[Ints]) -> Iterator[Head]:
+    """The head of all rows, then one without each fold."""
+    for rows in [lesson.rows, *(np.setdiff1d(lesson.rows, fold) for fold in folds)]:
+        head = _blank_head(lesson, rows)
+        penalties = _penalties(lesson.classes[rows])
+        head.weights = solve_by_rows(*_features_and_targets(lesson, head, rows), penalties)
+        yield head
+
+
+def _solve_many(lesson: Lesson, folds: list[Ints]) -> Iterator[Head]:
+    """As `_solve_few`, but the folds share the features' centre and spread, which so many rows have settled."""
+    head = _blank_head(lesson, lesson.rows)
+    penalties = _penalties(lesson.classes)
+    width = head.features(lesson.descriptions[:1], lesson.parts).shape[1]
+    equations = NormalEquations(width, lesson.class_count)
+
+    def terms(chosen: Ints) -> Iterator[tuple[Floats, Floats, Floats]]:
+        for rows in blocks(chosen):
+            yield *_features_and_targets(lesson, head, rows), penalties[rows]
+
+    for block in terms(lesson.rows):
+        equations.add(*block)
+    yield replace(head, weights=equations.solve())
+    for fold in folds:
+        for block in terms(fold):
+            equations.remove(*block)
+        prototypes = _prototypes(lesson, np.setdiff1d(lesson.rows, fold))
+        yield replace(head, weights=equations.solve(), prototypes=prototypes)
+        for block in terms(fold):
+            equations.add(*block)
+
+
+def _features_and_targets(lesson: Lesson, head: Head, rows: Ints) -> tuple[Floats, Floats]:
+    """The targets are what the labels' names leave unexplained."""
+    descriptions = lesson.descriptions[rows]
+    truths = np.eye(lesson.class_count)[lesson.classes[rows]]
+    return head.features(descriptions, lesson.parts), truths - head.by_name(descriptions, lesson.parts)
+
+
+def _penalties(classes: Ints) -> Floats:
+    """One per row, such that a rare class counts as much as a common one."""
+    sizes = np.bincount(classes)
+    return np.asarray(RIDGE * sizes[classes] / np.median(sizes[sizes > 0]))
+
+
+def _blank_head(lesson: Lesson, rows: Ints) -> Head:
+    """All of a head for these rows but its weights."""
+    centre = sum(lesson.descriptions[block].sum(axis=0) for block in blocks(rows)) / len(rows)
+    variance = sum(np.square(lesson.descriptions[block] - centre).sum(axis=0) for block in blocks(rows)) / len(rows)
+    pieces = split(variance, lesson.parts)
+    names = np.zeros((lesson.class_count, pieces[0][0].size))
     if lesson.names is not None:
         names[: lesson.labels] = lesson.names
-    appearance, moved = looks(x, parts), activity(x, parts)
-    members = [np.flatnonzero(classes == label) for label in range(lesson.labels)]
-    prototypes = [_diverse(appearance[rows]) for rows in members if len(rows)]
-    head = Head(
+    return Head(
         centre=centre,
         spread=np.concatenate([_spread(part, values) for part, values in pieces]),
-        waves=np.vstack(
-            [random.normal(0, max(measures, 1) ** -0.5, (measures, WAVES)), random.uniform(0, 2 * np.pi, WAVES)]
-        ),
+        waves=_waves(sum(part.size for part in lesson.parts if part.kind == "measures")),
         names=names,
         weights=np.zeros(0),
         sharpness=np.array([8.0]),
-        prototypes=np.concatenate(prototypes) if prototypes else np.zeros_like(appearance[:1]),
-        blanks=looks(lesson.blanks, parts),
+        prototypes=_prototypes(lesson, rows),
+        blanks=looks(lesson.blanks, lesson.parts),
         familiar=np.array([MOST_FAMILIAR / 2]),
-        least_activity=np.array([min(STILL, np.median(moved[rows]) / 3) if len(rows) else 0 for rows in members]),
+        least_activity=_least_activity(lesson, rows),
     )
-    features = head.features(x, parts)
-    targets = np.eye(count)[classes] - head.by_name(x, parts)
-    sizes = np.bincount(classes)[classes]
-    penalty = RIDGE * sizes / np.median(np.unique(classes, return_counts=True)[1])
-    head.weights = features.T @ np.linalg.solve(features @ features.T + np.diag(penalty), targets)
-    return head
 
 
-def _spread(part: Part, centred: Floats) -> Floats:
+def _spread(part: Part, variance: Floats) -> Floats:
     if part.kind == "measures":
-        return np.asarray(np.maximum(centred.std(axis=0), 0.02))
-    length = np.sqrt((centred**2).sum(axis=1).mean()) if part.kind == "change" else 1
+        return np.asarray(np.maximum(np.sqrt(variance), 0.02))
+    length = np.sqrt(variance.sum()) if part.kind == "change" else 1
     return np.full(part.size, max(length, 0.01))
+
+
+def _waves(measures: int) -> Floats:
+    random = np.random.default_rng(0)
+    frequencies = random.normal(0, max(measures, 1) ** -0.5, (measures, WAVES))
+    phases = random.uniform(0, 2 * np.pi, WAVES)
+    return np.vstack([frequencies, phases])
+
+
+def _least_activity(lesson: Lesson, rows: Ints) -> Floats:
+    """For each label. One whose examples are still, such as sleeping, needs no movement."""
+    moved = activity(lesson.descriptions, lesson.parts)
+    least = np.zeros(lesson.labels)
+    for label, members in _by_label(lesson, rows):
+        least[label] = min(STILL, np.median(moved[members]) / 3)
+    return least
+
+
+def _prototypes(lesson: Lesson, rows: Ints) -> Floats:
+    chosen = []
+    for _, members in _by_label(lesson, rows):
+        candidates = members[:: math.ceil(len(members) / MOST_CANDIDATES)]
+        chosen.append(_diverse(looks(lesson.descriptions[candidates], lesson.parts)))
+    if not chosen:
+        return np.zeros_like(looks(lesson.descriptions[:1], lesson.parts))
+    return np.concatenate(chosen)
+
+
+def _by_label(lesson: Lesson, rows: Ints) -> Iterator[tuple[int, Ints]]:
+    for label in range(lesson.labels):
+        members = rows[lesson.classes[rows] == label]
+        if len(members):
+            yield label, members
 
 
 def _diverse(vectors: Floats) -> Floats:
     """A few of the unit `vectors`, each as unlike those before it as can be."""
     chosen = [0]
+    likeness = vectors @ vectors[0]
     while len(chosen) < min(len(vectors), PROTOTYPES_PER_LABEL):
-        chosen.append(int((vectors @ vectors[chosen].T).max(axis=1).argmin()))
+        chosen.append(int(likeness.argmin()))
+        likeness = np.maximum(likeness, vectors @ vectors[chosen[-1]])
     return vectors[chosen]
 
 
-def _folds(lesson: Lesson) -> Ints:
-    """Deal the groups out class by class, so that every fold leaves examples of each class to learn from."""
-    groups, first = np.unique(lesson.groups, return_index=True)
-    folds = np.empty(len(groups), int)
-    folds[np.argsort(lesson.classes[first], kind="stable")] = np.arange(len(groups)) % FOLDS
-    return folds[np.searchsorted(groups, lesson.groups)]
+def _best_sharpness(scores: Floats, classes: Ints) -> float:
+    """The one under which the true classes are likeliest."""
+    true_scores = scores[np.arange(len(scores)), classes]
+    losses = [(logsumexp(sharpness * scores) - sharpness * true_scores).sum() for sharpness in SHARPNESSES]
+    return float(SHARPNESSES[np.argmin(losses)])

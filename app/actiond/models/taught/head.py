@@ -16,7 +16,8 @@ NAME_WEIGHT = 0.4
 
 def split(descriptions: Floats, parts: Sequence[Part]) -> list[tuple[Part, Floats]]:
     parts = parts or [Part(descriptions.shape[-1], "look")]
-    return list(zip(parts, np.split(descriptions, np.cumsum([part.size for part in parts])[:-1], axis=-1), strict=True))
+    ends = np.cumsum([part.size for part in parts])
+    return list(zip(parts, np.split(descriptions, ends[:-1], axis=-1), strict=True))
 
 
 def activity(descriptions: Floats, parts: Sequence[Part]) -> Floats:
