@@ -38,15 +38,15 @@ def main():
     for seed in SEEDS:
         parts = split_by_group(labels.tolist(), [clip.group for clip in clips], share=0.2, seed=seed)
         for name in DESIGNS:
-            design, regime = configure(TrainingRequest(name, DATA, name, Settings()))
+            design, config = configure(TrainingRequest(name, DATA, name, Settings()))
 
-            def inputs(batch, random, dropout=regime.dropout):
+            def inputs(batch, random, dropout=config.dropout):
                 mask = torch.nn.functional.dropout(torch.ones_like(vectors[batch, :1]), dropout, random is not None)
                 return (vectors[batch] * mask,)
 
             torch.manual_seed(seed)
             training, validation = (TrainingSet(labels, inputs).subset(part) for part in parts)
-            trainer = Trainer(HEADS[name](vectors.shape[-1], len(np.unique(labels)), design), regime.schedule(seed))
+            trainer = Trainer(HEADS[name](vectors.shape[-1], len(np.unique(labels)), design), config.schedule(seed))
             trainer.fit(training)
             print(f"seed {seed}, {name}: {trainer.accuracy(validation):.1%} of {len(validation)}", flush=True)
 

@@ -12,7 +12,7 @@ from functools import partial
 
 from actiond.core.settings import Settings
 from actiond.models.cards import SHIPPED
-from actiond.models.resnet.training.run import Run
+from actiond.models.resnet.training.run import TrainingRun
 from actiond.models.training.request import TrainingRequest
 from actiond.training.teachers import teacher_probabilities
 from harness.data import DATA, everyday_clips
@@ -21,7 +21,7 @@ from harness.data import DATA, everyday_clips
 def everyday_run(architecture, **request):
     teacher = partial(teacher_probabilities, Settings(), ["everyday"], print)
     request = TrainingRequest(architecture, DATA, architecture, Settings(), teacher=teacher, **request)
-    return Run(request, everyday_clips("train"))
+    return TrainingRun(request, everyday_clips("train"))
 
 
 if __name__ == "__main__":

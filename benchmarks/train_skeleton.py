@@ -12,7 +12,7 @@ from actiond.models.cards import SHIPPED
 from actiond.models.skeleton.design import GcnDesign
 from actiond.models.skeleton.layouts import COCO_17
 from actiond.models.skeleton.motion import JointMotion
-from actiond.models.skeleton.training.fitting import Task, fit, searched
+from actiond.models.skeleton.training.fitting import Task, fit, search_architecture
 from actiond.models.skeleton.training.sets import LabelledMotion, read_skeletons, samples_from_video, shipped_card
 from actiond.models.training.request import TrainingRequest
 from harness.data import DATA, everyday_clips
@@ -80,7 +80,7 @@ def main():
     card, clips, random = shipped_card(), everyday_clips("train"), np.random.default_rng(0)
     request = TrainingRequest("skeleton-gcn", DATA, "everyday-skeleton", Settings(), epochs=30, resume=True, say=print)
     samples = samples_from_video(clips, request)
-    task = searched(Task(GcnDesign(**card.network), card.labels, samples), request)
+    task = search_architecture(Task(GcnDesign(**card.network), card.labels, samples), request)
     # Other frames under another crop make the pose estimator err in other ways.
     retaken = samples_from_video([replace(clip, start_s=0.08, region=(0.06, 0, 0.94, 1)) for clip in clips], request)
     borrowed = [*published("penn_action", PENN_NAMES, random), *published("nw_ucla", UCLA_NAMES, random)]

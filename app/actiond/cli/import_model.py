@@ -19,7 +19,7 @@ async def import_model(
     checkpoint: Annotated[Path, typer.Argument(help="A .pth file of MMAction2's ResNet-50 I3D.")],
     name: Name,
     pairwise: Annotated[
-        Pairwise | None, typer.Option(help="The non-local blocks' function, if the file's name does not say.")
+        Pairwise | None, typer.Option(help="The non-local blocks' function, if neither the file nor its name says.")
     ] = None,
     labels: Annotated[Path | None, typer.Option(help="A label per line, in order. By default, Kinetics-400.")] = None,
 ) -> None:

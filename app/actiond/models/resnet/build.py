@@ -14,7 +14,6 @@ from actiond.models.resnet.presence import FLOORS
 
 
 def build(recipe: Recipe, folder: Path) -> None:
-
     design = ResNetDesign(**recipe.card.network)
     weights = read_imagenet(recipe.sources[FILE], design) if recipe.sources else {}
     weights |= {name: tensor.astype(np.float32) for name, tensor in load_file(str(recipe.weights)).items()}

@@ -96,17 +96,21 @@ class ResNetDesign(BaseModel):
 
     @cached_property
     def stem(self) -> Conv:
-        kernel = 5 if self._is_inflated(STEM, 0) else 1, 7, 7
-        return Conv(STEM, 6 if self.pictures == "stacked" else 3, 64, kernel, (1 + self.shrink_time, 2, 2))
+        inputs = 6 if self.pictures == "stacked" else 3
+        kernel_frames = 5 if self._is_inflated(STEM, 0) else 1
+        stride_frames = 2 if self.shrink_time else 1
+        return Conv(STEM, inputs, 64, (kernel_frames, 7, 7), (stride_frames, 2, 2))
 
     @cached_property
     def units(self) -> tuple[Unit, ...]:
         units: list[Unit] = []
         for stage, count in enumerate(UNITS_PER_STAGE[self.backbone]):
             for place in range(count):
-                name, inputs = _unit_name(stage, place), units[-1].outputs if units else self.stem.outputs
+                name = _unit_name(stage, place)
+                inputs = units[-1].outputs if units else self.stem.outputs
                 stride = 2 if stage and not place else 1
-                units.append(self._unit(name, inputs, 64 << stage, stride, self._is_inflated(name, len(units))))
+                inflated = self._is_inflated(name, len(units))
+                units.append(self._unit(name, inputs, 64 * 2**stage, stride, inflated))
         return tuple(units)
 
     @property
@@ -114,16 +118,16 @@ class ResNetDesign(BaseModel):
         return self.units[: self._frozen_count]
 
     @property
-    def later_units(self) -> tuple[Unit, ...]:
+    def trained_units(self) -> tuple[Unit, ...]:
         return self.units[self._frozen_count :]
 
     @property
-    def later_convs(self) -> list[Conv]:
-        convs = [conv for unit in self.later_units for conv in unit.all_convs]
+    def trained_convs(self) -> list[Conv]:
+        convs = [conv for unit in self.trained_units for conv in unit.all_convs]
         return convs if self.frozen_units else [self.stem, *convs]
 
     @property
-    def block_places(self) -> tuple[Unit, ...]:
+    def units_with_blocks(self) -> tuple[Unit, ...]:
         return tuple(unit for unit in self.units if unit.name in self.blocks_after and self.block != "none")
 
     @property
@@ -161,14 +165,16 @@ class ResNetDesign(BaseModel):
             layers = [(inputs, width, 1, 1), (width, width, 3, stride), (width, 4 * width, 1, 1)]
         else:
             layers = [(inputs, width, 3, stride), (width, width, 3, 1)]
-        temporal = [side for _, _, side, _ in layers].index(int(self.inflation[-1])) if inflated else None
-        convs = tuple(
-            Conv(f"{name}_{number + 1}", before, after, (3 if number == temporal else 1, side, side), (1, step, step))
-            for number, (before, after, side, step) in enumerate(layers)
-        )
+        sides = [side for _, _, side, _ in layers]
+        inflated_side = 3 if self.inflation == "3x3x3" else 1
+        inflated_layer = sides.index(inflated_side) if inflated else None
+        convs = []
+        for number, (before, after, side, step) in enumerate(layers):
+            frames = 3 if number == inflated_layer else 1
+            convs.append(Conv(f"{name}_{number + 1}", before, after, (frames, side, side), (1, step, step)))
         outputs = convs[-1].outputs
         shortcut = Conv(f"{name}_shortcut", inputs, outputs, (1, 1, 1), (1, stride, stride))
-        return Unit(name, convs, shortcut if inputs != outputs else None)
+        return Unit(name, tuple(convs), shortcut if inputs != outputs else None)
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -26,7 +26,8 @@ class FrameEncoder:
     """Encodes one stream. Pictures other than RGB are made from two frames, so those must come in order."""
 
     def __init__(self, pictures: Pictures, session: InferenceSession | None) -> None:
-        self._picture, self._session = PICTURES[pictures], session
+        self._make_picture = PICTURES[pictures]
+        self._session = session
         self._previous: Pixels | None = None
 
     def __call__(self, frames: Sequence[Frame]) -> list[FrameFeatures]:
@@ -39,7 +40,7 @@ class FrameEncoder:
         current = [frame.picture for frame in frames]
         previous = [current[0] if self._previous is None else self._previous, *current[:-1]]
         self._previous = current[-1]
-        return np.stack(list(map(self._picture, previous, current)))
+        return np.stack(list(map(self._make_picture, previous, current)))
 
 
 def scorer_inputs(frames: Sequence[FrameFeatures]) -> dict[str, np.ndarray]:

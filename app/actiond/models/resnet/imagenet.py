@@ -16,14 +16,20 @@ Weights = Mapping[str, Floats]
 FILE = "model.safetensors"
 SOURCES: dict[Backbone, Source] = {
     "resnet18": Source(
-        repo="timm/resnet18.a1_in1k", files={FILE: "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612"}
+        repo="timm/resnet18.a1_in1k",
+        revision="491b427b45c94c7fb0e78b5474cc919aff584bbf",
+        files={FILE: "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612"},
     ),
     "resnet34": Source(
-        repo="timm/resnet34.a1_in1k", files={FILE: "829a220f9529d2b1ffdc8719d3273463001e0daf411eaf1916865d9db62c0ed2"}
+        repo="timm/resnet34.a1_in1k",
+        revision="0e8757122c4c09b15fb9300c0fd09b3fe89e28bf",
+        files={FILE: "829a220f9529d2b1ffdc8719d3273463001e0daf411eaf1916865d9db62c0ed2"},
     ),
     # The a1 recipe's ResNet-50 has outlying channels that int8 cannot hold; torchvision's has none.
     "resnet50": Source(
-        repo="timm/resnet50.tv_in1k", files={FILE: "5d061a3c593d795bfe682d9b152bafbcf550579873492def3515b46db1189888"}
+        repo="timm/resnet50.tv_in1k",
+        revision="78f3ecfdb38e06d9b8397f662e7ab8fee96026fa",
+        files={FILE: "5d061a3c593d795bfe682d9b152bafbcf550579873492def3515b46db1189888"},
     ),
 }
 LICENCES = {"resnet18": "Apache-2.0 (timm)", "resnet34": "Apache-2.0 (timm)", "resnet50": "BSD-3-Clause (torchvision)"}

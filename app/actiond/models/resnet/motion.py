@@ -5,6 +5,7 @@ from sinking. Both can be read from the features directly, with nothing to train
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -22,10 +23,13 @@ def read_motion(maps: Sequence[Pixels]) -> tuple[Floats, Floats]:
     `motion` is `(frames, 5 * channels)`: what is in focus, how that is changing, which features move down, and the
     sizes of the last two, which do not cancel out over a repeated movement as they themselves do.
     """
-    steps = list(map(_step, maps, maps[1:])) or [_step(maps[0], maps[0])]
-    steps = [steps[0], *steps][-len(maps) :]  # the first frame has none before it, and borrows from the second
-    size = ((len(maps[0]) + 1) // 2,) * 2
-    focus = np.stack([cv2.resize(weights, size, interpolation=cv2.INTER_AREA) for weights, _ in steps])
+    if len(maps) == 1:
+        steps = [_step(maps[0], maps[0])]
+    else:
+        steps = [_step(previous, current) for previous, current in pairwise(maps)]
+        steps.insert(0, steps[0])  # the first frame has none before it, and borrows from the second
+    side = (len(maps[0]) + 1) // 2
+    focus = np.stack([cv2.resize(weights, (side, side), interpolation=cv2.INTER_AREA) for weights, _ in steps])
     motion = np.stack([features for _, features in steps])
     return focus / focus.sum(axis=(1, 2), keepdims=True), np.sign(motion) * np.sqrt(np.abs(motion))
 

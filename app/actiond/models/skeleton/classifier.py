@@ -13,9 +13,8 @@ from actiond.models.skeleton.motion import JointMotion, mirrored, network_inputs
 
 
 def build(design: GcnDesign, weights: bytes, folder: Path) -> Path:
-    from actiond.models.skeleton.graphs.gcn import (
-        gcn_graph,  # writing graphs needs `onnx`, which serving can do without
-    )
+    # Writing graphs needs `onnx`, which serving can do without.
+    from actiond.models.skeleton.graphs.gcn import gcn_graph
 
     gcn_graph(design, load(weights)).save(folder / "gcn.onnx")
     return folder / "gcn.onnx"

@@ -78,7 +78,7 @@ class SkeletonGcn(Teachable[Sightings], FollowsPeople[Sightings]):
         self, window: Window[Sightings], judge: Callable[[Window[Sightings]], Scores]
     ) -> list[PersonScores]:
         tracks = tracks_in(window)
-        return _people(tracks, [judge(_narrowed(window, track.sightings[0].id)) for track in tracks])
+        return _people(tracks, [judge(_one_person(window, track.sightings[0].id)) for track in tracks])
 
     def _motions(self, tracks: Sequence[Track]) -> list[JointMotion]:
         return [track.motion().of_joints(self._joints()) for track in tracks]
@@ -93,7 +93,7 @@ class SkeletonGcn(Teachable[Sightings], FollowsPeople[Sightings]):
         )
 
 
-def _narrowed(window: Window[Sightings], person_id: int) -> Window[Sightings]:
+def _one_person(window: Window[Sightings], person_id: int) -> Window[Sightings]:
     return [Encoded(frame.time_s, [seen for seen in frame.features if seen.id == person_id]) for frame in window]
 
 

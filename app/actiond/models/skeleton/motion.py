@@ -22,7 +22,8 @@ class JointMotion:
         """The joints at these shares of the time from the first frame to the last, by linear interpolation."""
         moments = self.times[0] + shares * (self.times[-1] - self.times[0])
         places = np.interp(moments, self.times, np.arange(len(self.times)))
-        before, after = self.joints[np.floor(places).astype(int)], self.joints[np.ceil(places).astype(int)]
+        before = self.joints[np.floor(places).astype(int)]
+        after = self.joints[np.ceil(places).astype(int)]
         later = (places % 1).astype(np.float32)[:, None, None]
         later = np.where(shown(before) & shown(after), later, later.round())
         return np.asarray(before + later * (after - before))
@@ -61,18 +62,19 @@ def network_inputs(joints: Floats, layout: Layout) -> Floats:
     The channels are the joint, its bone, how each moved since the frame before, the body's path, and visibility.
     Lengths are in the person's mean bone length, so neither place nor size in the picture matters.
     """
-    known, parents = shown(joints).astype(np.float32), list(layout.parents)
+    known = shown(joints).astype(np.float32)
+    parents = list(layout.parents)
     points = joints[..., :-1] * known
-    whole = known * known[:, :, parents] * (np.arange(len(parents)) != parents)[:, None]
-    bones = (points - points[:, :, parents]) * whole
-    size = _mean(np.linalg.norm(bones, axis=-1, keepdims=True), whole, axis=(1, 2))
+    known_bones = known * known[:, :, parents] * (np.arange(len(parents)) != parents)[:, None]
+    bones = (points - points[:, :, parents]) * known_bones
+    size = _mean(np.linalg.norm(bones, axis=-1, keepdims=True), known_bones, axis=(1, 2))
     scale = np.divide(1, size, out=np.zeros_like(size), where=size > 1e-6)
 
-    pull = np.full((len(parents), 1), 1e-3, np.float32)  # the other joints count only where the anchors are hidden
-    pull[layout.anchors] = 1
-    centre = _mean(points, known * pull, axis=(2,))
+    anchor_weights = np.full((len(parents), 1), 1e-3, np.float32)  # other joints count only if the anchors are hidden
+    anchor_weights[layout.anchors] = 1
+    centre = _mean(points, known * anchor_weights, axis=(2,))
     path = centre - _mean(centre, known.max(axis=2, keepdims=True), axis=(1,))
-    lengths = [(points - centre) * known, bones, _change(points, known), _change(bones, whole), path * known]
+    lengths = [(points - centre) * known, bones, _change(points, known), _change(bones, known_bones), path * known]
     channels = [np.arcsinh(np.concatenate(lengths, axis=-1) * scale), joints[..., -1:] * known]
     return np.concatenate(channels, axis=-1, dtype=np.float32).transpose(0, 3, 2, 1)
 

@@ -83,7 +83,7 @@ def calibrated(design, path, pictures):
 )
 def test_inflated_network_gives_its_parents_features_on_a_still_clip(published, pictures, backbone, inflation, tune):
     design = ResNetDesign(backbone=backbone, frozen="none", inflation=inflation, tune=tune)
-    reach = sum(conv.kernel[0] // 2 for conv in design.later_convs)
+    reach = sum(conv.kernel[0] // 2 for conv in design.trained_convs)
     assert (reach > 0) == (inflation != "none")
     network = Network(design, read_imagenet(published(backbone), design), labels=2)
     middle = network.trunk(pictures[:1].expand(1, 2 * reach + 1, -1, -1, -1))[:, :, reach]

@@ -37,11 +37,13 @@ def _non_local(layers: Layers, x: str, design: ResNetDesign) -> str:
         return _positions(graph, values, design)
 
     theta = _positions(graph, layers.linear("theta", x) if embedded else x, design)
-    phi, g = keys(layers.linear("phi", x) if embedded else x), keys(layers.linear("g", x))
+    phi = keys(layers.linear("phi", x) if embedded else x)
+    g = keys(layers.linear("g", x))
     if design.pairwise == "concatenation":
         of_query, of_key = np.split(layers["w_f.weight"].T, 2)
-        pairs = graph.op("MatMul", theta, of_query), _swapped(graph, graph.op("MatMul", phi, of_key), design)
-        f = graph.op("Relu", graph.op("Add", *pairs))
+        query_terms = graph.op("MatMul", theta, of_query)
+        key_terms = _swapped(graph, graph.op("MatMul", phi, of_key), design)
+        f = graph.op("Relu", graph.op("Add", query_terms, key_terms))
     else:
         f = graph.op("MatMul", theta, _swapped(graph, phi, design))
     if design.pairwise.endswith("gaussian"):

@@ -10,7 +10,7 @@ import numpy as np
 from onnx import TensorProto
 
 from actiond.core.arrays import Floats
-from actiond.models.onnx.graph import FUSED, Graph
+from actiond.models.onnx.graph import FUSED, Graph, round_weights
 from actiond.models.resnet.design import MOTION_STAGE, Conv, ResNetDesign
 from actiond.models.resnet.imagenet import Weights, picture_scale
 
@@ -19,7 +19,7 @@ RANGES = "ranges."
 
 
 @dataclass(frozen=True)
-class _Bytes:
+class _Quantised:
     """A tensor that stands for `(byte - zero) * step`."""
 
     name: str
@@ -38,21 +38,21 @@ def frame_encoder(design: ResNetDesign, weights: Weights) -> Graph:
     """
     graph = Graph()
     pictures = graph.op("QuantizeLinear", _pictures(graph, design), *grid_of(weights, "pictures"))
-    x = _byte_conv(graph, _Bytes(pictures, *grid_of(weights, "pictures")), design.stem, weights)
-    x = _Bytes(_max_pool(graph, x.name), x.step, x.zero)
+    x = _quantised_conv(graph, _Quantised(pictures, *grid_of(weights, "pictures")), design.stem, weights)
+    x = _Quantised(_max_pool(graph, x.name), x.step, x.zero)
     outputs = {}
     for unit in design.frozen_units:  # a grid that starts at zero does the work of a ReLU
         y = x
         for conv in unit.convs:
-            y = _byte_conv(graph, y, conv, weights)
-        shortcut = _byte_conv(graph, x, unit.shortcut, weights) if unit.shortcut else x
+            y = _quantised_conv(graph, y, conv, weights)
+        shortcut = _quantised_conv(graph, x, unit.shortcut, weights) if unit.shortcut else x
         grid = grid_of(weights, unit.name)
-        x = outputs[unit] = _Bytes(graph.op("QLinearAdd", *y.inputs, *shortcut.inputs, *grid, domain=FUSED), *grid)
+        added = graph.op("QLinearAdd", *y.inputs, *shortcut.inputs, *grid, domain=FUSED)
+        x = outputs[unit] = _Quantised(added, *grid)
     graph.output("maps", graph.op("Transpose", x.name, perm=[0, 2, 3, 1]))
     if design.motion:
-        graph.output(
-            "motion_maps", graph.op("Transpose", outputs[design.last_of(MOTION_STAGE)].name, perm=[0, 2, 3, 1])
-        )
+        motion_maps = outputs[design.last_of(MOTION_STAGE)]
+        graph.output("motion_maps", graph.op("Transpose", motion_maps.name, perm=[0, 2, 3, 1]))
     return graph
 
 
@@ -69,7 +69,8 @@ def range_finder(design: ResNetDesign, weights: Weights) -> Graph:
         y = graph.op("Conv", x, *_kernel_and_bias(conv, weights), **_geometry(conv))
         return measured(conv.name, graph.op("Relu", y) if relu else y)
 
-    x = _max_pool(graph, convolve(measured("pictures", _pictures(graph, design)), design.stem, relu=True))
+    pictures = measured("pictures", _pictures(graph, design))
+    x = _max_pool(graph, convolve(pictures, design.stem, relu=True))
     for unit in design.frozen_units:
         y = x
         for conv in unit.convs:
@@ -102,13 +103,17 @@ def _pictures(graph: Graph, design: ResNetDesign) -> str:
     return graph.op("Transpose", graph.op("Mul", centred, step), perm=[0, 3, 1, 2])
 
 
-def _byte_conv(graph: Graph, x: _Bytes, conv: Conv, weights: Weights) -> _Bytes:
+def _quantised_conv(graph: Graph, x: _Quantised, conv: Conv, weights: Weights) -> _Quantised:
     kernel, bias = _kernel_and_bias(conv, weights)
     # A dead filter has weights near zero, on whose own scale its bias would overflow 32 bits.
-    scale = np.maximum(np.abs(kernel).max(axis=(1, 2, 3)), np.abs(bias) / x.step / 2**23 + 1e-12) / 127
-    rounded = np.rint(kernel / scale[:, None, None, None]).astype(np.int8), scale, np.zeros(len(scale), np.int8)
-    grid, whole_bias = grid_of(weights, conv.name), np.rint(bias / scale / x.step).astype(np.int32)
-    return _Bytes(graph.op("QLinearConv", *x.inputs, *rounded, *grid, whole_bias, **_geometry(conv)), *grid)
+    least_scale = (np.abs(bias) / x.step / 2**23 + 1e-12) / 127
+    channels_last = kernel.transpose(2, 3, 1, 0)  # the order in which the products are added
+    columns, scale = round_weights(channels_last.reshape(-1, len(kernel)), least_scale)
+    rounded = columns.reshape(channels_last.shape).transpose(3, 2, 0, 1), scale, np.zeros(len(scale), np.int8)
+    whole_bias = np.rint(bias / scale / x.step).astype(np.int32)
+    grid = grid_of(weights, conv.name)
+    y = graph.op("QLinearConv", *x.inputs, *rounded, *grid, whole_bias, **_geometry(conv))
+    return _Quantised(y, *grid)
 
 
 def _kernel_and_bias(conv: Conv, weights: Weights) -> tuple[Floats, Floats]:

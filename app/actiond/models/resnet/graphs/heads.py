@@ -31,9 +31,9 @@ def _attention(layers: Layers, x: str, design: ResNetDesign) -> str:
             graph.op("Reshape", layers.linear(f"{block}.{name}", normed), [0, ATTENTION_HEADS, -1])
             for name in ("query", "key", "value")
         )
-        match = graph.op(
-            "MatMul", graph.op("Transpose", query, perm=[1, 0, 2]), graph.op("Transpose", key, perm=[1, 2, 0])
-        )
+        query = graph.op("Transpose", query, perm=[1, 0, 2])
+        key = graph.op("Transpose", key, perm=[1, 2, 0])
+        match = graph.op("MatMul", query, key)
         attention = graph.op("Softmax", graph.op("Mul", match, (design.width / ATTENTION_HEADS) ** -0.5), axis=-1)
         heads = graph.op("MatMul", attention, graph.op("Transpose", value, perm=[1, 0, 2]))
         x = graph.op("Add", x, graph.op("Reshape", graph.op("Transpose", heads, perm=[1, 0, 2]), [0, -1]))

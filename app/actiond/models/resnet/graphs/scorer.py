@@ -22,7 +22,9 @@ def window_scorer(design: ResNetDesign, weights: Weights) -> Graph:
     maps = graph.input("maps", np.uint8, 1, "frames", "height", "width", design.map_channels)
     x = graph.op("Mul", graph.op("Sub", graph.op("Cast", maps, to=TensorProto.FLOAT), zero), step)
     x = _trunk(graph, graph.op("Transpose", x, perm=[0, 4, 1, 2, 3]), design, weights)
-    graph.output("logits", classify(graph, _embed(graph, x, design, weights), design, weights))
+    steps = _embed(graph, x, design, weights)
+    graph.output("logits", classify(graph, steps, design, weights))
+    graph.output("description", graph.op("ReduceMean", steps, [0]))
     return graph
 
 
@@ -32,13 +34,13 @@ def _trunk(graph: Graph, x: str, design: ResNetDesign, weights: Weights) -> str:
         x = graph.op("Relu", _convolve(graph, x, design.stem, weights))
         x = graph.op("MaxPool", x, kernel_shape=[1, 3, 3], strides=design.stem.stride, pads=[0, 1, 1] * 2)
     for unit in design.units:
-        if unit in design.later_units:
+        if unit in design.trained_units:
             y = _convolve(graph, x, unit.convs[0], weights)
             for conv in unit.convs[1:]:
                 y = _convolve(graph, graph.op("Relu", y), conv, weights)
             shortcut = _convolve(graph, x, unit.shortcut, weights) if unit.shortcut else x
             x = graph.op("Relu", graph.op("Add", y, shortcut))
-        if unit in design.block_places:
+        if unit in design.units_with_blocks:
             x = context_block(graph, x, design, weights, f"blocks.{unit.name}")
         if design.shrink_time and unit == design.last_of(SHRINKS_TIME):
             x = graph.op("MaxPool", x, kernel_shape=[2, 1, 1], strides=[2, 1, 1], ceil_mode=1)

@@ -19,7 +19,7 @@ from actiond.models.resnet.frames import FrameEncoder, scorer_inputs
 from actiond.models.resnet.graphs.encoder import frame_encoder, range_finder
 from actiond.models.resnet.imagenet import Weights
 from actiond.models.resnet.presence import picture_signs
-from actiond.models.resnet.training.presets import Regime
+from actiond.models.resnet.training.presets import TrainingConfig
 from actiond.video.datasets import Clip
 from actiond.video.file import VideoFile
 from actiond.video.frames import Frame
@@ -30,35 +30,37 @@ CALIBRATION_CLIPS = 32
 REPORTS = 10
 
 
-def read_views(clip: Clip, regime: Regime) -> Iterator[list[Frame]]:
+def read_views(clip: Clip, config: TrainingConfig) -> Iterator[list[Frame]]:
     """Each window of the clip twice: with the frames that serving takes, then with those between them, mirrored."""
-    view = regime.sampling.view(clip.region)
+    view = config.sampling.view(clip.region)
     try:
         with closing(VideoFile(clip.path, view, start_s=clip.start_s, duration_s=clip.duration_s)) as video:
-            spans = cover(video.span(), window_s=regime.window_s, most=MOST_WINDOWS)
+            spans = cover(video.span(), window_s=config.window_s, most=MOST_WINDOWS)
         for start_s, end_s in spans:
             with closing(VideoFile(clip.path, view, start_s=start_s, duration_s=end_s - start_s)) as video:
-                if not (served := video.refine(regime.frames, False)):
+                if not (served := video.refine(config.frames, False)):
                     raise InvalidError("No frame of it could be decoded.")
                 yield served
-                between = video.refine(2 * regime.frames, False)
-            frames = between if len(between) >= len(served) - 1 > 0 else served
-            yield (
-                [replace(frame, picture=np.fliplr(frame.picture).copy()) for frame in frames]
-                if regime.mirror
-                else frames
-            )
+                between = video.refine(2 * config.frames, False)
+            has_enough = len(served) > 1 and len(between) >= len(served) - 1
+            frames = between if has_enough else served
+            if config.mirror:
+                frames = [replace(frame, picture=np.fliplr(frame.picture).copy()) for frame in frames]
+            yield frames
     except (InvalidError, OSError) as error:
         raise InvalidError(f"{clip.path}: {error} Mend it, or take it out of the training data.") from None
 
 
-def measure_ranges(clips: Sequence[Clip], design: ResNetDesign, regime: Regime, imagenet: Weights) -> dict[str, Floats]:
+def measure_ranges(
+    clips: Sequence[Clip], design: ResNetDesign, config: TrainingConfig, imagenet: Weights
+) -> dict[str, Floats]:
     """The range of each frozen tensor, as the mean of some frames' own: a rare peak is better clipped than served."""
     if not design.frozen_units:
         return {}
-    session, measured = open_session(range_finder(design, imagenet).serialise()), []
+    session = open_session(range_finder(design, imagenet).serialise())
+    measured = []
     for clip in clips[:: max(len(clips) // CALIBRATION_CLIPS, 1)]:
-        pictures = FrameEncoder(design.pictures, None).pictures(next(read_views(clip, regime)))
+        pictures = FrameEncoder(design.pictures, None).pictures(next(read_views(clip, config)))
         measured.append(session.run(None, {"pictures": pictures[None, len(pictures) // 2]}))
     ranges = np.mean(measured, axis=0).astype(np.float16).astype(np.float32)  # rounded, so that reruns find the cache
     return dict(zip((output.name for output in session.get_outputs()), ranges, strict=True))
@@ -67,11 +69,12 @@ def measure_ranges(clips: Sequence[Clip], design: ResNetDesign, regime: Regime, 
 class FeatureCache:
     """A file for each view of each clip, holding the scorer's inputs and the `signs` of presence."""
 
-    def __init__(self, root: Path, design: ResNetDesign, regime: Regime, weights: Weights) -> None:
-        self._design, self._regime = design, regime
+    def __init__(self, root: Path, design: ResNetDesign, config: TrainingConfig, weights: Weights) -> None:
+        self._design = design
+        self._config = config
         graph = frame_encoder(design, weights).serialise() if design.frozen_units else b""
         self._session = open_session(graph) if graph else None
-        shown = regime.model_dump_json(include={"size", "frames", "window_s", "mirror"})
+        shown = config.model_dump_json(include={"size", "frames", "window_s", "mirror"})
         self._folder = root / _digest(f"{shown} {design.pictures} {design.motion_features}".encode() + graph)
         self._folder.mkdir(parents=True, exist_ok=True)
 
@@ -94,8 +97,9 @@ class FeatureCache:
         folder = self._folder / _digest(repr(identity).encode())
         if not folder.exists():
             with tempfile.TemporaryDirectory(dir=self._folder) as scratch:
-                (partial := Path(scratch, "views")).mkdir()
-                for number, frames in enumerate(read_views(clip, self._regime)):
+                partial = Path(scratch, "views")
+                partial.mkdir()
+                for number, frames in enumerate(read_views(clip, self._config)):
                     save_file(self._encode(frames), partial / f"{number:02}.safetensors")
                 with suppress(OSError):  # the list may name a clip twice, and the other thread may have won
                     partial.rename(folder)
@@ -103,7 +107,7 @@ class FeatureCache:
 
     def _encode(self, frames: list[Frame]) -> dict[str, np.ndarray]:
         features = FrameEncoder(self._design.pictures, self._session)(frames)
-        stretched = np.arange(self._regime.frames) * len(frames) // self._regime.frames
+        stretched = np.arange(self._config.frames) * len(frames) // self._config.frames
         inputs = {name: array[stretched] for name, array in scorer_inputs(features).items()}
         return {**inputs, "signs": picture_signs(np.stack([frame.thumbnail for frame in features]))}
 

@@ -56,8 +56,10 @@ class Network(nn.Module):
         for name, values in zip(("zero", "step"), maps_scale(design, weights), strict=True):
             self.register_buffer(name, torch.tensor(values), persistent=False)
         train_all = design.tune == "all"
-        self.convs = nn.ModuleDict({c.name: InflatedConv(c, weights, train_all=train_all) for c in design.later_convs})
-        self.blocks = nn.ModuleDict({unit.name: make_block(unit.outputs, design) for unit in design.block_places})
+        self.convs = nn.ModuleDict(
+            {c.name: InflatedConv(c, weights, train_all=train_all) for c in design.trained_convs}
+        )
+        self.blocks = nn.ModuleDict({unit.name: make_block(unit.outputs, design) for unit in design.units_with_blocks})
         features = design.units[-1].outputs + design.motion_features
         self.register_buffer("centre", torch.zeros(features))
         self.register_buffer("gain", torch.ones(features))
@@ -77,7 +79,7 @@ class Network(nn.Module):
         if not design.frozen_units:
             x = functional.max_pool3d(self.convs[STEM](x).relu(), (1, 3, 3), design.stem.stride, (0, 1, 1))
         for unit in design.units:
-            if unit in design.later_units:
+            if unit in design.trained_units:
                 x = self._residual(unit, x)
             if unit.name in self.blocks:
                 x = self.blocks[unit.name](x)

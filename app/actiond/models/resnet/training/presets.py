@@ -14,7 +14,7 @@ from actiond.models.training.trainer import Schedule
 LISTS = ("blocks_after", "inflated")
 
 
-class Regime(BaseModel):
+class TrainingConfig(BaseModel):
     """How clips are shown to a network, and how fast it learns. docs/training.md explains each setting."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
@@ -60,12 +60,12 @@ PRESETS: dict[str, Mapping[str, Any]] = {
 }
 
 
-def configure(request: TrainingRequest) -> tuple[ResNetDesign, Regime]:
+def configure(request: TrainingRequest) -> tuple[ResNetDesign, TrainingConfig]:
     if request.search:
         raise InvalidError(
             f"{request.architecture} has nothing to search. --search and --one-module are for skeleton-gcn."
         )
-    known = [*ResNetDesign.model_fields, *Regime.model_fields]
+    known = [*ResNetDesign.model_fields, *TrainingConfig.model_fields]
     if unknown := [key for key in request.options if key not in known]:
         raise InvalidError(f"{request.architecture} has no setting {unknown[0]!r}. It has: {', '.join(known)}.")
     settings: dict[str, Any] = {**PRESETS[request.architecture], **request.options}
@@ -73,8 +73,9 @@ def configure(request: TrainingRequest) -> tuple[ResNetDesign, Regime]:
     if request.epochs:
         settings["epochs"] = request.epochs
     try:
-        design = ResNetDesign(**{key: value for key, value in settings.items() if key in ResNetDesign.model_fields})
-        return design, Regime(**{key: value for key, value in settings.items() if key in Regime.model_fields})
+        of_design = {key: value for key, value in settings.items() if key in ResNetDesign.model_fields}
+        of_training = {key: value for key, value in settings.items() if key not in of_design}
+        return ResNetDesign(**of_design), TrainingConfig(**of_training)
     except ValidationError as error:
         problem = error.errors()[0]
         reason = problem["msg"].removeprefix("Value error, ")

@@ -16,7 +16,7 @@ from actiond.models.fetch import fetch
 from actiond.models.resnet.build import build
 from actiond.models.resnet.imagenet import FILE, LICENCES, SOURCES, read_imagenet
 from actiond.models.resnet.presence import FLOORS, measure_floors
-from actiond.models.resnet.training.examples import INPUTS, Views
+from actiond.models.resnet.training.examples import INPUTS, CachedViews
 from actiond.models.resnet.training.features import FeatureCache, measure_ranges
 from actiond.models.resnet.training.network import Network
 from actiond.models.resnet.training.presets import configure
@@ -32,18 +32,19 @@ SAMPLE_CLIPS = 128
 
 def train(request: TrainingRequest) -> Trained:
     clips = read_dataset(request.data)
-    return Run(request, training_part(clips), [clip for clip in clips if clip.split == "val"]).train()
+    return TrainingRun(request, training_part(clips), [clip for clip in clips if clip.split == "val"]).train()
 
 
-class Run:
+class TrainingRun:
     """One network's training. Without validation clips of its own, it holds some out by group."""
 
     def __init__(self, request: TrainingRequest, training: Sequence[Clip], validation: Sequence[Clip] = ()) -> None:
         self._request = request
-        self.design, self._regime = configure(request)
+        self.design, self._config = configure(request)
         self.labels = _labels_of(training, validation)
         self._clips = [*training, *validation]
-        self._training, self._validation = list(range(len(training))), list(range(len(training), len(self._clips)))
+        self._training = list(range(len(training)))
+        self._validation = list(range(len(training), len(self._clips)))
         if not validation:
             self._training, self._validation = split_by_group(
                 [clip.label for clip in training],
@@ -54,19 +55,20 @@ class Run:
         self._source = SOURCES[self.design.backbone]
         self._published = fetch(self._source, folder=request.settings.weights_dir, scratch=request.folder)
         imagenet = read_imagenet(self._published[FILE], self.design)
-        self._ranges = measure_ranges(training, self.design, self._regime, imagenet)
+        self._ranges = measure_ranges(training, self.design, self._config, imagenet)
         weights = imagenet | self._ranges
-        self._cache = FeatureCache(request.settings.cache_dir / "features", self.design, self._regime, weights)
+        self._cache = FeatureCache(request.settings.cache_dir / "features", self.design, self._config, weights)
         torch.manual_seed(request.seed)
-        self.network = Network(self.design, weights, len(self.labels), dropout=self._regime.dropout)
+        self.network = Network(self.design, weights, len(self.labels), dropout=self._config.dropout)
 
-    def examples(self, clips: Sequence[Clip]) -> tuple[TrainingSet, Views]:
+    def examples(self, clips: Sequence[Clip]) -> tuple[TrainingSet, CachedViews]:
         files = self._cache.fill(clips, workers=max(self._request.settings.workers, 1), say=self._request.say)
-        views = Views(files, self._regime.run)
+        views = CachedViews(files, self._config.run)
         return TrainingSet(torch.tensor([self.labels.index(clip.label) for clip in clips]), views.inputs), views
 
     def train(self) -> Trained:
-        request, training = self._request, [self._clips[position] for position in self._training]
+        request = self._request
+        training = [self._clips[position] for position in self._training]
         request.say(
             f"{len(self.labels)} labels; {len(training)} clips to train on, {len(self._validation)} to validate"
         )
@@ -76,7 +78,7 @@ class Run:
         sample = np.random.default_rng(request.seed).permutation(self._training)[:SAMPLE_CLIPS].tolist()
         random = np.random.default_rng(request.seed)
         self.network.standardise(views.inputs([clip], random) for clip in sample)
-        trainer = Trainer(self.network, self._regime.schedule(request.seed))
+        trainer = Trainer(self.network, self._config.schedule(request.seed))
         last = trainer.fit(
             examples,
             everything.subset(self._validation),
@@ -99,7 +101,7 @@ class Run:
             licence=f"That of the training clips; the backbone's is {LICENCES[self.design.backbone]}",
             accuracy={} if accuracy is None else {"validation": round(100 * accuracy, 1)},
             source=self._source,
-            sampling=self._regime.sampling,
+            sampling=self._config.sampling,
             network=self.design.model_dump(mode="json", exclude_none=True),
             labels=self.labels,
         )

@@ -71,9 +71,8 @@ class Pose:
 
 
 def build(sources: dict[str, Path], folder: Path) -> None:
-    from actiond.models.skeleton.graphs.tflite import (
-        translate,  # writing graphs needs `onnx`, which serving can do without
-    )
+    # Writing graphs needs `onnx`, which serving can do without.
+    from actiond.models.skeleton.graphs.tflite import translate
 
     detector = translate(sources["pose_detection.tflite"], {"offsets": 0, "logits": 1}, pixel_range=(-1, 1))
     detector.save(folder / "detector.onnx")
@@ -93,16 +92,18 @@ class BlazePose:
         scores = sigmoid(logits.ravel())
         hits = np.flatnonzero(scores >= min_score)
         hits = hits[np.argsort(-scores[hits])]
-        scores, pairs = scores[hits], offsets[0, hits].reshape(-1, 6, 2) / DETECTOR_SIZE
+        scores = scores[hits]
+        pairs = offsets[0, hits].reshape(-1, 6, 2) / DETECTOR_SIZE
         points = tile.place(pairs[:, [0, 2, 3]] + _anchors()[hits, None])  # face, hips, top
         face_sizes = np.abs(pairs[:, 1, 0]) * tile.side
-        detections, left = [], np.ones(len(hits), bool)
-        while left.any():
-            best = left.argmax()
-            alike = left & (np.abs(points[:, 0] - points[best, 0]) <= 0.6 * face_sizes[best])
+        detections = []
+        remaining = np.ones(len(hits), bool)
+        while remaining.any():
+            best = remaining.argmax()
+            alike = remaining & (np.abs(points[:, 0] - points[best, 0]) <= 0.6 * face_sizes[best])
             face, hips, top = np.average(points[alike], axis=0, weights=scores[alike])
             detections.append(Detection(float(scores[best]), face, float(face_sizes[best]), Square.around(hips, top)))
-            left &= ~alike
+            remaining &= ~alike
         return detections
 
     def estimate(self, picture: Pixels, square: Square) -> Pose | None:
@@ -112,22 +113,25 @@ class BlazePose:
         if occupied.item() < MIN_OCCUPIED:
             return None
         landmarks = landmarks.reshape(-1, 5)  # x, y, depth, and logits of being visible and of being in the square
-        fractions, peaks = _sharpen(landmarks[:, :2] / LANDMARK_SIZE, heat[0])
+        fractions, peaks = _refine_by_heat(landmarks[:, :2] / LANDMARK_SIZE, heat[0])
         points = square.place(fractions)
         keypoints = np.stack([points.real, points.imag, sigmoid(landmarks[:, 3])], axis=1)
         clarity = float(np.sort(peaks[MAIN_JOINTS])[-CLEAREST_JOINTS:].mean())
         return Pose(keypoints[:JOINTS], clarity, Square.around(*points[JOINTS : JOINTS + 2]))
 
 
-def _sharpen(points: Floats, heat: Floats) -> tuple[Floats, Floats]:
+def _refine_by_heat(points: Floats, heat: Floats) -> tuple[Floats, Floats]:
     """Move each point to the centre of the heat around it, and give the peak there.
 
     `heat` holds logits, `(rows, columns, points)`.
     """
-    size, reach = len(heat), np.arange(-HEAT_RADIUS, HEAT_RADIUS + 1)
-    cells = np.floor(points * size).astype(int)[:, None] + np.stack(np.meshgrid(reach, reach), axis=-1).reshape(-1, 2)
+    size = len(heat)
+    reach = np.arange(-HEAT_RADIUS, HEAT_RADIUS + 1)
+    neighbourhood = np.stack(np.meshgrid(reach, reach), axis=-1).reshape(-1, 2)
+    cells = np.floor(points * size).astype(int)[:, None] + neighbourhood
+    inside = ((cells >= 0) & (cells < size)).all(-1)
     columns, rows = np.moveaxis(cells.clip(0, size - 1), -1, 0)
-    weights = sigmoid(heat[rows, columns, np.arange(len(points))[:, None]]) * ((cells >= 0) & (cells < size)).all(-1)
+    weights = sigmoid(heat[rows, columns, np.arange(len(points))[:, None]]) * inside
     centres = (weights[..., None] * cells).sum(axis=1) / (weights.sum(axis=1, keepdims=True) + 1e-9) / size
     peaks = weights.max(axis=1)
     return np.where(peaks[:, None] >= MIN_HEAT, centres, points), peaks

@@ -14,13 +14,15 @@ from actiond.video.frames import Frame, Poses
 
 class PictureEncoder:
     def __init__(self, networks: BlazePose) -> None:
-        self._finder, self._tracker = PoseFinder(networks), Tracker()
+        self._finder = PoseFinder(networks)
+        self._tracker = Tracker()
 
     def __call__(self, frames: Sequence[Frame]) -> list[list[Sighting]]:
         return [self._encode(frame) for frame in frames]
 
     def _encode(self, frame: Frame) -> list[Sighting]:
-        return self._tracker.identify(frame.time_s, [_body(pose, frame) for pose in self._finder.find(frame.picture)])
+        bodies = [_body(pose, frame) for pose in self._finder.find(frame.picture)]
+        return self._tracker.identify(frame.time_s, bodies)
 
 
 class PoseEncoder:
@@ -41,4 +43,5 @@ def _body(pose: Pose, frame: Frame) -> Body:
     x0, y0, x1, y1 = frame.box
     x, y, visibility = (as_coco(pose.keypoints) / [width, height, 1]).T
     columns = x0 + x * (x1 - x0), y0 + y * (y1 - y0), np.maximum(visibility, 2 * HIDDEN_BELOW)
-    return Body(np.stack(columns, axis=1, dtype=np.float32), width / (x1 - x0) / (height / (y1 - y0)), pose.clarity)
+    aspect = (width / (x1 - x0)) / (height / (y1 - y0))
+    return Body(np.stack(columns, axis=1, dtype=np.float32), aspect, pose.clarity)

@@ -18,7 +18,7 @@ SEARCH_EVERY = 3
 """A panel with someone clearly in it is searched on one frame in this many."""
 VACANT_EVERY, EAGER_FRAMES = 2, 6
 """The same for an empty panel beside someone, once a stream's first frames are over. Otherwise it is every frame."""
-PATIENCE = 2
+MOST_MISSES = 2
 """Frames for which a lost person is looked for where they last were."""
 MAX_DRIFT = 0.15
 """A pose is estimated again if its body is this far, in sides, from the square that it was estimated in."""
@@ -27,8 +27,8 @@ MAX_DRIFT = 0.15
 @dataclass(frozen=True)
 class _Person:
     pose: Pose
-    trust: float
-    """A running mean of clarity, so that one blurred frame loses nobody."""
+    mean_clarity: float
+    """A running mean, so that one blurred frame loses nobody."""
     new: bool = False
     misses: int = 0
 
@@ -44,7 +44,10 @@ class PoseFinder:
     def find(self, picture: Pixels) -> list[Pose]:
         """The people in the stream's next picture, the clearest first."""
         if picture.shape != self._shape:
-            self._people, self._shape, self._panels, self._frames = [], picture.shape, panels_of(*picture.shape[:2]), 0
+            self._people = []
+            self._shape = picture.shape
+            self._panels = panels_of(*picture.shape[:2])
+            self._frames = 0
         self._people = self._select([self._follow(picture, person) for person in self._people])
         for panel in self._panels:
             self._search(picture, panel)
@@ -53,24 +56,25 @@ class PoseFinder:
 
     def _follow(self, picture: Pixels, person: _Person) -> _Person:
         if pose := self._estimate(picture, person.pose.body):
-            return _Person(pose, (2 * person.trust + pose.clarity) / 3)
-        return _Person(person.pose, person.trust, misses=person.misses + 1)
+            return _Person(pose, (2 * person.mean_clarity + pose.clarity) / 3)
+        return _Person(person.pose, person.mean_clarity, misses=person.misses + 1)
 
     def _search(self, picture: Pixels, panel: Panel) -> None:
         if not self._frames:
             for tile in panel.wide:
-                self._look(picture, tile)
+                self._detect_in(picture, tile)
         clear = len(self._clear_poses())
         eager = not clear or self._frames < EAGER_FRAMES or self._frames % VACANT_EVERY == 0
         routine = self._frames % SEARCH_EVERY == SEARCH_EVERY - 1 and clear < MOST_PEOPLE
         lost = any(person.misses and self._panel_of(person.pose.body) is panel for person in self._people)
-        if lost or (eager if self._is_vacant(panel) else routine):
-            self._look(picture, next(panel.tiles))
+        due = eager if self._is_vacant(panel) else routine
+        if lost or due:
+            self._detect_in(picture, next(panel.tiles))
         if eager and self._is_vacant(panel):  # the detector goes by faces; the landmark network can do without one
-            self._consider(picture, panel.guess(self._frames), min_clarity=PLAUSIBLE)
+            self._try_square(picture, panel.guess(self._frames), min_clarity=PLAUSIBLE)
 
     def _clear_poses(self) -> list[Pose]:
-        return [person.pose for person in self._people if person.trust >= CLEAR and not person.misses]
+        return [person.pose for person in self._people if person.mean_clarity >= CLEAR and not person.misses]
 
     def _is_vacant(self, panel: Panel) -> bool:
         return all(self._panel_of(pose.body) is not panel for pose in self._clear_poses())
@@ -78,15 +82,15 @@ class PoseFinder:
     def _panel_of(self, body: Square) -> Panel:
         return min(self._panels, key=lambda panel: panel.distance(body))
 
-    def _look(self, picture: Pixels, tile: Square) -> None:
+    def _detect_in(self, picture: Pixels, tile: Square) -> None:
         for rank, detection in enumerate(self._networks.detect(picture, tile, min_score=WEAK_DETECTION)[:MOST_PEOPLE]):
             known = any(_is_face_of(detection, pose) for pose in self._clear_poses())
             if detection.score >= GOOD_DETECTION and not known:
-                self._consider(picture, detection.body, min_clarity=FAINT)
+                self._try_square(picture, detection.body, min_clarity=FAINT)
             elif not rank and self._is_vacant(self._panel_of(detection.body)):
-                self._consider(picture, detection.body, min_clarity=PLAUSIBLE)
+                self._try_square(picture, detection.body, min_clarity=PLAUSIBLE)
 
-    def _consider(self, picture: Pixels, square: Square, *, min_clarity: float) -> None:
+    def _try_square(self, picture: Pixels, square: Square, *, min_clarity: float) -> None:
         if (pose := self._estimate(picture, square)) and pose.clarity >= min_clarity:
             self._people = self._select([*self._people, _Person(pose, pose.clarity, new=True)])
 
@@ -98,25 +102,33 @@ class PoseFinder:
         return pose if pose and pose.clarity >= FAINT else None
 
     def _select(self, candidates: list[_Person]) -> list[_Person]:
-        """Keep the most trusted of each set of duplicates, and drop what is too faint to be another person."""
+        """Keep the clearest of each set of duplicates, and drop what is too faint to be another person."""
         kept: list[_Person] = []
-        for person in sorted(candidates, key=lambda person: (person.misses, -person.trust)):
-            better = [other.pose.body for other in kept if other.trust > person.trust and not other.misses]
+        for person in sorted(candidates, key=lambda person: (person.misses, -person.mean_clarity)):
+            better = [
+                other.pose.body for other in kept if other.mean_clarity > person.mean_clarity and not other.misses
+            ]
             to_join = CLEAR if self._panel_of(person.pose.body) in map(self._panel_of, better) else PLAUSIBLE
-            too_faint = better and person.trust < (to_join if person.new else FADING)
-            if person.misses <= PATIENCE and not too_faint and not any(_doubles(person, other) for other in kept):
+            too_faint = better and person.mean_clarity < (to_join if person.new else FADING)
+            if (
+                person.misses <= MOST_MISSES
+                and not too_faint
+                and not any(_is_duplicate(person, other) for other in kept)
+            ):
                 kept.append(person)
         return kept[:MOST_PEOPLE]
 
 
-def _doubles(person: _Person, other: _Person) -> bool:
+def _is_duplicate(person: _Person, other: _Person) -> bool:
     """Whether `person` is a second reading of `other`'s body."""
     one, two = person.pose.keypoints[MAIN_JOINTS, :2], other.pose.keypoints[MAIN_JOINTS, :2]
     side = min(person.pose.body.side, other.pose.body.side)
     if np.linalg.norm(one[0] - two[0]) < 0.04 * side or np.linalg.norm(one.mean(0) - two.mean(0)) < 0.06 * side:
         return True
-    shared = (np.minimum(one.max(0), two.max(0)) - np.maximum(one.min(0), two.min(0))).clip(0).prod()
-    return person.trust < UNMISTAKABLE and bool(shared > 0.6 * min(np.ptp(one, 0).prod(), np.ptp(two, 0).prod()))
+    overlap = np.minimum(one.max(0), two.max(0)) - np.maximum(one.min(0), two.min(0))
+    shared_area = overlap.clip(0).prod()
+    smaller_area = min(np.ptp(one, 0).prod(), np.ptp(two, 0).prod())
+    return person.mean_clarity < UNMISTAKABLE and bool(shared_area > 0.6 * smaller_area)
 
 
 def _is_face_of(detection: Detection, pose: Pose) -> bool:

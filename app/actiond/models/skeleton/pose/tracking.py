@@ -49,7 +49,8 @@ class Body:
     @property
     def box(self) -> Region:
         """Around the joints that show, with a margin for the flesh on them."""
-        points, margin = self.keypoints[self.shown, :2], 0.1 * self.size / np.array([self.aspect, 1])
+        points = self.keypoints[self.shown, :2]
+        margin = 0.1 * self.size / np.array([self.aspect, 1])
         x0, y0, x1, y1 = np.concatenate([points.min(axis=0) - margin, points.max(axis=0) + margin]).clip(0, 1).tolist()
         return x0, y0, x1, y1
 
@@ -72,11 +73,13 @@ class Tracker:
         """Match the next frame's bodies to known people, closest pairs first. Newcomers get any places left."""
         self._latest = {id_: seen for id_, seen in self._latest.items() if abs(time_s - seen.time_s) <= MEMORY_S}
         waiting = {number: body for number, body in enumerate(bodies) if body.shown.sum() >= MIN_JOINTS}
-        pairs = [
-            (distance + away_s, seen.id, number)
-            for seen, (number, body) in itertools.product(self._latest.values(), waiting.items())
-            if (distance := _distance(seen.body, body)) <= REACH + REACH_PER_S * (away_s := abs(time_s - seen.time_s))
-        ]
+        pairs = []
+        for seen in self._latest.values():
+            away_s = abs(time_s - seen.time_s)
+            for number, body in waiting.items():
+                distance = _distance(seen.body, body)
+                if distance <= REACH + REACH_PER_S * away_s:
+                    pairs.append((distance + away_s, seen.id, number))
         found: dict[int, Body] = {}
         for _, id_, number in sorted(pairs):
             if id_ not in found and number in waiting and len(found) < MOST_PEOPLE:

@@ -17,7 +17,7 @@ LEVEL_VISIBILITY = 0.2
 """The share of motions that have each joint either seen or hidden, as other pose estimators report them."""
 
 
-def augmented(motions: Sequence[JointMotion], layout: Layout, frames: int, random: np.random.Generator) -> Floats:
+def augment(motions: Sequence[JointMotion], layout: Layout, frames: int, random: np.random.Generator) -> Floats:
     """`(batch, frames, joints, dimensions + 1)`."""
     joints = np.stack([motion.at(_moments(frames, random)) for motion in motions])
     count = len(joints)
@@ -34,7 +34,8 @@ def augmented(motions: Sequence[JointMotion], layout: Layout, frames: int, rando
 def _moments(frames: int, random: np.random.Generator) -> Floats:
     """Part of the motion, at a pace that quickens or slows."""
     length = random.uniform(SHORTEST_PART, 1)
-    start, pace = random.uniform(0, 1 - length), np.exp(random.uniform(-0.25, 0.25))
+    start = random.uniform(0, 1 - length)
+    pace = np.exp(random.uniform(-0.25, 0.25))
     return np.asarray(start + length * np.linspace(0, 1, frames) ** pace)
 
 
@@ -42,7 +43,8 @@ def _views(count: int, dimensions: int, random: np.random.Generator) -> Floats:
     """A linear map for each motion: stretched along each axis, then turned."""
     views = np.eye(dimensions) * np.exp(random.uniform(-STRETCH, STRETCH, (count, 1, dimensions)))
     for a, b, most in TURNS[dimensions]:
-        angles, turn = random.uniform(-most, most, count), np.tile(np.eye(dimensions), (count, 1, 1))
+        angles = random.uniform(-most, most, count)
+        turn = np.tile(np.eye(dimensions), (count, 1, 1))
         turn[:, a, a] = turn[:, b, b] = np.cos(angles)
         turn[:, a, b], turn[:, b, a] = np.sin(angles), -np.sin(angles)
         views = views @ turn

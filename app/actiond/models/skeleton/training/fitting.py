@@ -15,7 +15,7 @@ from actiond.core.errors import InvalidError
 from actiond.models.skeleton import classifier
 from actiond.models.skeleton.design import GcnDesign
 from actiond.models.skeleton.motion import network_inputs
-from actiond.models.skeleton.training.augment import augmented
+from actiond.models.skeleton.training.augment import augment
 from actiond.models.skeleton.training.network import Gcn
 from actiond.models.skeleton.training.search import search
 from actiond.models.skeleton.training.sets import LabelledMotion
@@ -49,7 +49,7 @@ class Task:
         def inputs(positions: Sequence[int], random: np.random.Generator | None) -> tuple[Tensor]:
             motions = [samples[position].motion for position in positions]
             if random:
-                joints = augmented(motions, layout, frames, random)
+                joints = augment(motions, layout, frames, random)
             else:
                 joints = np.stack([motion.evenly(frames) for motion in motions])
             return (torch.from_numpy(network_inputs(joints, layout)),)
@@ -57,7 +57,7 @@ class Task:
         return TrainingSet(torch.tensor([self.labels.index(sample.label) for sample in samples]), inputs)
 
 
-def searched(task: Task, request: TrainingRequest, *, epochs: int = SEARCH_EPOCHS) -> Task:
+def search_architecture(task: Task, request: TrainingRequest, *, epochs: int = SEARCH_EPOCHS) -> Task:
     """The task with the architecture that CEIM finds, which never sees the validation examples."""
     kept, held = hold_out(task.training, share=SEARCH_SHARE, seed=request.seed)
     if not held:

@@ -17,7 +17,7 @@ from actiond.models.skeleton.training.fitting import (
     accuracy,
     fit,
     hold_out,
-    searched,
+    search_architecture,
 )
 from actiond.models.skeleton.training.sets import LabelledMotion, read_skeletons, samples_from_video, shipped_card
 from actiond.models.training.request import Trained, TrainingRequest
@@ -25,29 +25,29 @@ from actiond.schema.options import Strict, parse
 from actiond.video.datasets import read_dataset
 
 
-def _listed(value: Any) -> Any:
+def _split_commas(value: Any) -> Any:
     return MODULES if value == "all" else [part.strip() for part in value.split(",")]
 
 
-class Tuning(Strict):
+class TrainingConfig(Strict):
     """What `--set` can change."""
 
-    widths: Annotated[list[Annotated[int, Field(ge=4, le=1024)]], BeforeValidator(_listed)] | None = None
-    modules: Annotated[list[GraphModule], BeforeValidator(_listed)] | None = None
+    widths: Annotated[list[Annotated[int, Field(ge=4, le=1024)]], BeforeValidator(_split_commas)] | None = None
+    modules: Annotated[list[GraphModule], BeforeValidator(_split_commas)] | None = None
     frames: int = Field(16, ge=2, le=512)
     learning_rate: float = Field(LEARNING_RATE, gt=0, le=1)
     search_epochs: int = Field(SEARCH_EPOCHS, ge=1)
 
 
 def train(request: TrainingRequest) -> Trained:
-    tuning = parse(Tuning, request.options)
-    if request.search and tuning.modules:
+    config = parse(TrainingConfig, request.options)
+    if request.search and config.modules:
         raise InvalidError("The search chooses the modules. Leave out either --search or --set modules.")
     layout, samples = _read(request)
-    task = _task(_design(layout, tuning), samples, request)
-    task = replace(task, learning_rate=tuning.learning_rate, teacher=_teacher(task, request))
+    task = _task(_design(layout, config), samples, request)
+    task = replace(task, learning_rate=config.learning_rate, teacher=_teacher(task, request))
     if request.search:
-        task = searched(task, request, epochs=tuning.search_epochs)
+        task = search_architecture(task, request, epochs=config.search_epochs)
     weights = fit(task, request)
     parts = {"validation": task.validation, "test": [sample for sample in samples if sample.split == "test"]}
     measured = {name: accuracy(task, weights, part) for name, part in parts.items() if part}
@@ -72,12 +72,14 @@ def _read(request: TrainingRequest) -> tuple[Layout, list[LabelledMotion]]:
     return COCO_17, samples_from_video(clips, request)
 
 
-def _design(layout: Layout, tuning: Tuning) -> GcnDesign:
-    """The shipped architecture, as far as `tuning` leaves it. Another depth starts with every module."""
+def _design(layout: Layout, config: TrainingConfig) -> GcnDesign:
+    """The shipped architecture, as far as `config` leaves it. Another depth starts with every module."""
     shipped = GcnDesign(**shipped_card().network)
-    widths = tuple(tuning.widths or shipped.widths)
-    design = GcnDesign(layout=layout, widths=widths, mixtures=shipped.mixtures, frames=tuning.frames)
-    return design.using(tuning.modules or MODULES) if tuning.modules or len(widths) != len(shipped.widths) else design
+    widths = tuple(config.widths or shipped.widths)
+    design = GcnDesign(layout=layout, widths=widths, mixtures=shipped.mixtures, frames=config.frames)
+    if config.modules:
+        return design.using(config.modules)
+    return design if len(widths) == len(shipped.widths) else design.using(MODULES)
 
 
 def _task(design: GcnDesign, samples: Sequence[LabelledMotion], request: TrainingRequest) -> Task:

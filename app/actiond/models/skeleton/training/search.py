@@ -18,7 +18,7 @@ WARM_UP = 0.4
 """The share of the epochs before the first generation; untrained weights cannot tell architectures apart."""
 KEEP_ABOVE = 0.1
 """The weight that a module needs to be in the result."""
-JUDGES = 64
+SCORING_EXAMPLES = 64
 """Held-out examples on which a generation is scored. Each generation draws its own."""
 
 
@@ -36,7 +36,7 @@ class Supernet(nn.Module):
         super().__init__()
         self.gcn = Gcn(design.using(MODULES), classes)
         self.one_module = one_module
-        self.on_trial: list[Mixture] | None = None
+        self.candidate: list[Mixture] | None = None
         shape = len(design.widths), len(MODULES)
         self.remember(Generation.first(Gaussian(np.zeros(shape), np.ones(shape)), random))
 
@@ -58,9 +58,9 @@ class Supernet(nn.Module):
         return [dict(zip(MODULES, row, strict=True)) for row in weights.tolist()]
 
     def forward(self, x: Tensor) -> Tensor:
-        """Run the architecture on trial or, in training, a new one for each batch."""
+        """Run the candidate architecture or, in training, a new one for each batch."""
         drawn = self.mean + self.variance.sqrt() * torch.randn_like(self.mean)
-        logits: Tensor = self.gcn(x, self.mixtures(drawn.cpu().numpy()) if self.training else self.on_trial)
+        logits: Tensor = self.gcn(x, self.mixtures(drawn.cpu().numpy()) if self.training else self.candidate)
         return logits
 
 
@@ -82,15 +82,18 @@ def search(
         if epoch.number <= WARM_UP * epoch.of:
             return
         random = np.random.default_rng([schedule.seed, epoch.of, epoch.number])
-        judges = _prepared(held_out.subset(random.permutation(len(held_out))[:JUDGES].tolist()))
-        scores = np.array([score(architecture, judges) for architecture in supernet.generation.samples])
-        supernet.remember(generation := supernet.generation.next(scores, random))
+        scoring_set = _with_cached_inputs(
+            held_out.subset(random.permutation(len(held_out))[:SCORING_EXAMPLES].tolist())
+        )
+        scores = np.array([score(architecture, scoring_set) for architecture in supernet.generation.samples])
+        generation = supernet.generation.next(scores, random)
+        supernet.remember(generation)
         request.say(f"  held-out loss {-scores.mean():.3f}; {generation.reused} of {len(scores)} architectures reused")
 
-    def score(architecture: Floats, judges: TrainingSet) -> float:
+    def score(architecture: Floats, scoring_set: TrainingSet) -> float:
         """Loss separates architectures that get the same few examples right; accuracy would not."""
-        supernet.on_trial = supernet.mixtures(architecture)
-        return -float(functional.cross_entropy(trainer.predict(judges), judges.labels))
+        supernet.candidate = supernet.mixtures(architecture)
+        return -float(functional.cross_entropy(trainer.predict(scoring_set), scoring_set.labels))
 
     trainer.fit(training, checkpoint=request.folder / "search.pt", resume=request.resume, on_epoch=evolve)
     return design.model_copy(update={"mixtures": tuple(map(strongest, supernet.generation.distribution.mean))})
@@ -102,7 +105,7 @@ def strongest(logits: Floats) -> Mixture:
     return {name: round(weight / sum(kept.values()), 3) for name, weight in kept.items()}
 
 
-def _prepared(examples: TrainingSet) -> TrainingSet:
+def _with_cached_inputs(examples: TrainingSet) -> TrainingSet:
     """The same examples with their inputs computed once, since the whole population reads them."""
     (inputs,) = examples.inputs(range(len(examples)), None)
     return replace(examples, inputs=lambda positions, _: (inputs[list(positions)],))
