@@ -181,7 +181,7 @@ def test_action_at_the_side_of_a_still_picture_is_seen(server, original, tmp_pat
 
 def test_a_file_too_big_to_hold_gives_the_same_frames(videos, monkeypatch):
     held = read(videos.long, start_s=100, duration_s=20)[0]
-    monkeypatch.setattr("actiond.video.file.HELD_BYTES", 0)
+    monkeypatch.setattr("actiond.video.scan.HELD_BYTES", 0)
     reread = read(videos.long, start_s=100, duration_s=20)[0]
     assert [frame.time_s for frame in held] == [102.5, 107.5, 112.5, 117.5]
     assert all(np.array_equal(a.picture, b.picture) for a, b in zip(held, reread, strict=True))
@@ -193,7 +193,7 @@ def test_a_single_frame_is_a_video(tmp_path):
 
 
 def test_a_video_past_the_duration_limit_is_refused(videos, monkeypatch):
-    monkeypatch.setattr("actiond.video.file.MAX_DURATION_S", 60)
+    monkeypatch.setattr("actiond.video.scan.MAX_DURATION_S", 60)
     with pytest.raises(TooLargeError, match="duration_s"):
         read(videos.long)
 
@@ -202,12 +202,12 @@ def test_a_video_past_the_duration_limit_is_refused(videos, monkeypatch):
 @pytest.mark.parametrize("keyframes", [40, 100, 1000])
 def test_refining_resumes_decoding_and_gives_the_right_frames(tmp_path, monkeypatch, keyframes, held):
     need_program("ffmpeg")
-    monkeypatch.setattr("actiond.video.file.HELD_PACKETS", held)
+    monkeypatch.setattr("actiond.video.scan.HELD_PACKETS", held)
     source = ("-f", "lavfi", "-i", "testsrc2=size=160x120:rate=25:duration=10")
     path, counts, fed = ffmpeg(*source, *X264, "-g", keyframes, tmp_path / "clip.mp4"), [2, 4, 8, 16], []
     with closing(VideoFile(path, View(120, square=False), threads=2)) as video:
-        feed = video._feed
-        video._feed = lambda packet, number: fed.append(number) or feed(packet, number)
+        feed = video._decoder._feed
+        video._decoder._feed = lambda packet, number: fed.append(number) or feed(packet, number)
         steps = [video.refine(count, True, counts[n + 1 :]) for n, count in enumerate(counts)]
     with av.open(path) as container:
         truth = {round(frame.time * 25): frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)}

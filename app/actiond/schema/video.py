@@ -9,3 +9,5 @@ class VideoInfo:
     width: int
     height: int
     codec: str
+    origin_s: float = 0
+    """The file's own timestamp at time 0. Add it to a time for a player that goes by timestamps, as browsers do."""

@@ -1,5 +1,7 @@
 """Turn a container's timestamps, which may be missing, offset or jumping, into seconds from the start."""
 
+from typing import Any
+
 import av
 from av.container import InputContainer
 from av.format import Flags
@@ -14,7 +16,7 @@ class Clock:
     def __init__(self, *, interval_s: float, max_gap_s: float, origin_s: float | None = None) -> None:
         """A jump forward of more than `max_gap_s` is closed; a shorter one is a pause in the recording."""
         self.interval_s = interval_s
-        self._max_gap_s = max_gap_s
+        self.max_gap_s = max_gap_s
         self._shift_s = None if origin_s is None else -origin_s
         self._latest_s = -interval_s
         self._longest_step_s = interval_s
@@ -33,11 +35,18 @@ class Clock:
             origin_s=None if container.start_time is None else container.start_time / av.time_base,
         )
 
+    @property
+    def origin_s(self) -> float:
+        """The container's timestamp for time 0, in the present series of timestamps."""
+        return 0 - (self._shift_s or 0.0)
+
     def stamp(self, packet: "av.Packet[VideoStream]") -> float:
-        ticks = packet.pts if packet.pts is not None else packet.dts
-        base = packet.time_base
-        stamp_s = None if ticks is None or not base else ticks * base.numerator / base.denominator
-        return self.time_of(stamp_s, keyframe=packet.is_keyframe)
+        return self.time_of(stamp_of(packet), keyframe=packet.is_keyframe)
+
+    def skip_to(self, stamp_s: float) -> None:
+        """Packets are passed over, with no jump among them; the next one has this timestamp."""
+        self._latest_s = stamp_s - self.origin_s - self.interval_s
+        self._longest_step_s = self._latest_s  # any step among them may have been that long
 
     def time_of(self, stamp_s: float | None, *, keyframe: bool) -> float:
         time_s = self._latest_s + self.interval_s
@@ -55,6 +64,13 @@ class Clock:
 
     def _jumped(self, step_s: float, keyframe: bool) -> bool:
         if not self._started:  # an edit list may start a file before zero
-            return abs(step_s) > self._max_gap_s
+            return abs(step_s) > self.max_gap_s
         # B-frames step back, though no further than a reference frame stepped ahead; a keyframe never does.
-        return step_s > self._max_gap_s or step_s < (0 if keyframe else -MAX_REORDER_S - self._longest_step_s)
+        return step_s > self.max_gap_s or step_s < (0 if keyframe else -MAX_REORDER_S - self._longest_step_s)
+
+
+def stamp_of(packet: "av.Packet[Any]") -> float | None:
+    """The packet's own timestamp, in seconds."""
+    ticks = packet.pts if packet.pts is not None else packet.dts
+    base = packet.time_base
+    return None if ticks is None or not base else ticks * base.numerator / base.denominator

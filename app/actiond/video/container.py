@@ -21,11 +21,23 @@ FORMATS = (
 """Self-contained formats only: playlists and concat scripts name other files and URLs."""
 
 
+class _Nameless:
+    """A file without its name, by which FFmpeg would choose a format instead of by the content."""
+
+    def __init__(self, file: Any) -> None:
+        self._file = file
+
+    def __getattr__(self, attribute: str) -> Any:
+        if attribute == "name":
+            raise AttributeError(attribute)
+        return getattr(self._file, attribute)
+
+
 def open_container(source: Any, **options: str) -> InputContainer:
     """Open a binary file object. FFmpeg is given no name and no protocol to reach anything with."""
     try:
         container: InputContainer = av.open(
-            source,
+            _Nameless(source),
             "r",
             container_options={"format_whitelist": FORMATS, "protocol_whitelist": "none", **options},
             options={"max_pixels": str(MAX_PIXELS)},
@@ -40,12 +52,22 @@ def open_container(source: Any, **options: str) -> InputContainer:
     return container
 
 
-def main_stream(container: InputContainer) -> VideoStream:
-    """The track that a player would show: never cover art, then the default one, then the largest."""
-    tracks = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
+def video_tracks(container: InputContainer) -> list[VideoStream]:
+    """The tracks that hold video, in the file's order. Cover art is not one."""
+    return [stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic]
+
+
+def main_stream(container: InputContainer, track: int | None = None) -> VideoStream:
+    """Video track number `track`, from 1. By default the one that a player would show: flagged so, or the largest."""
+    tracks = video_tracks(container)
     if not tracks:
         held = "audio but no video" if container.streams.audio else "no video"
         raise InvalidError(f"This file has {held}. Send a file with a video track.")
+    if track is not None:
+        if not 1 <= track <= len(tracks):
+            held = "only one video track" if len(tracks) == 1 else f"video tracks 1 to {len(tracks)}"
+            raise InvalidError(f"track is {track}, but this file has {held}.")
+        tracks = [tracks[track - 1]]
     tracks = [stream for stream in tracks if stream.codec_context is not None]
     if not tracks:
         raise InvalidError("This video's codec is not supported. Save it again as H.264, H.265, VP9 or AV1.")

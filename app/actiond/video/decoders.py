@@ -72,7 +72,14 @@ class Decoders:
 
     @asynccontextmanager
     async def open(
-        self, path: Path, view: View, *, start_s: float = 0, duration_s: float | None = None, background: bool = False
+        self,
+        path: Path,
+        view: View,
+        *,
+        start_s: float = 0,
+        duration_s: float | None = None,
+        track: int | None = None,
+        background: bool = False,
     ) -> AsyncIterator[Video]:
         idle = self._idle[background]
         while idle and not idle[-1].alive:
@@ -82,9 +89,8 @@ class Decoders:
         self._open += 1
         threads = min(max(self._cores // self._open, 1), 8)  # a lone file gets every core
         try:
-            video.span = await video.call(
-                path.absolute(), view, {"start_s": start_s, "duration_s": duration_s, "threads": threads}
-            )
+            options = {"start_s": start_s, "duration_s": duration_s, "track": track, "threads": threads}
+            video.span = await video.call(path.absolute(), view, options)
             yield video
         finally:
             self._open -= 1
