@@ -5,47 +5,38 @@ straight to the model's scale.
 """
 
 import argparse
+import importlib
 import io
+import os
 import queue
 import threading
-from pathlib import Path
 
 import av
 import numpy as np
-import openvino
-import torch
 import uvicorn
 from fastapi import FastAPI, UploadFile
-from torch.nn.functional import normalize
-from transformers import AutoTokenizer, XCLIPModel
 
 from actiond.models.cards import shipped_cards
 from actiond.models.vtn.graphs import DEVIATION, MEAN
+from harness.data import WORK
 
 CARD = shipped_cards()["vtn"]
 FRAMES = 8
+CONVERTED = {"default": WORK / "peer.xml", "int8": WORK / "peer-int8.xml"}
+"""By precision. The default is bf16 on a processor that has it, and fp32 on others."""
 
 
-class Classifier(torch.nn.Module):
-    """`XCLIPModel.forward` with the text tower's output held as a constant."""
-
-    def __init__(self):
-        super().__init__()
-        self.model = XCLIPModel.from_pretrained(CARD.source.repo).eval()
-        tokens = AutoTokenizer.from_pretrained(CARD.source.repo)(list(CARD.labels), padding=True, return_tensors="pt")
-        with torch.no_grad():
-            self.register_buffer("texts", self.model.text_projection(self.model.text_model(**tokens).pooler_output))
-
-    def forward(self, pixels):
-        model = self.model
-        hidden, pooled = model.vision_model(pixel_values=pixels, return_dict=False)[:2]
-        video = model.mit(model.visual_projection(pooled)[None], return_dict=False)[1]
-        patches = model.prompts_visual_layernorm(hidden[:, 1:]) @ model.prompts_visual_projection
-        texts = self.texts[None] + model.prompts_generator(self.texts[None], patches.mean(0, keepdim=True))
-        return model.logit_scale.exp() * normalize(texts[0], dim=-1) @ normalize(video, dim=-1)[0]
+def import_intel(name):
+    """Import OpenVINO or NNCF with its telemetry off."""
+    os.environ.update(CI="true", NNCF_CI="1")
+    return importlib.import_module(name)
 
 
 def with_transformers():
+    import torch  # here, so that it does not count against the OpenVINO peers' memory
+
+    from benchmarks.peer_model import Classifier
+
     classifier, lock = Classifier(), threading.Lock()
 
     def run(pixels):
@@ -55,12 +46,9 @@ def with_transformers():
     return run
 
 
-def with_openvino(hint, cache):
-    if not cache.exists():
-        example = torch.zeros(FRAMES, 3, 224, 224)
-        converted = openvino.convert_model(Classifier(), example_input=example, input=[list(example.shape)])
-        openvino.save_model(converted, cache, compress_to_fp16=False)
-    compiled = openvino.Core().compile_model(cache, "CPU", {"PERFORMANCE_HINT": hint})
+def with_openvino(precision, hint):
+    core = import_intel("openvino").Core()
+    compiled = core.compile_model(CONVERTED[precision], "CPU", {"PERFORMANCE_HINT": hint.upper()})
     idle = queue.Queue()
     for _ in range(compiled.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")):
         idle.put(compiled.create_infer_request())
@@ -108,18 +96,21 @@ def sample(data, decoder_threads):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("runtime", choices=["transformers", "openvino-latency", "openvino-throughput"])
+    parser.add_argument("runtime", choices=["transformers", "openvino", "openvino-int8"])
+    parser.add_argument("--hint", choices=["latency", "throughput"], default="latency")
     parser.add_argument("--port", type=int, required=True)
-    parser.add_argument("--cache", type=Path, required=True, help="where the converted OpenVINO model is kept")
     arguments = parser.parse_args()
-    _, _, hint = arguments.runtime.upper().partition("-")
-    run = with_openvino(hint, arguments.cache) if hint else with_transformers()
+    if arguments.runtime == "transformers":
+        run = with_transformers()
+    else:
+        run = with_openvino("int8" if arguments.runtime == "openvino-int8" else "default", arguments.hint)
+    decoder_threads = 1 if arguments.hint == "throughput" else 0
     app = FastAPI()
     app.get("/readyz")(lambda: {})
 
     @app.post("/classify")
     def classify(file: UploadFile):
-        logits = run(normalise(sample(file.file.read(), 1 if hint == "THROUGHPUT" else 0)))
+        logits = run(normalise(sample(file.file.read(), decoder_threads)))
         return {"predictions": [{"label": CARD.labels[i]} for i in np.argsort(-logits)[:5]]}
 
     uvicorn.run(app, port=arguments.port, log_level="warning")
