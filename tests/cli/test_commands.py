@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 
@@ -63,3 +64,7 @@ def test_teach_then_eval(actiond, tmp_path):
 def test_bad_settings_are_named(actiond):
     assert "ACTIOND_REDIS_URL" in actiond("worker").stderr
     assert "ACTIOND_MAX_UPLOAD" in actiond("serve", max_upload="lots").stderr
+
+
+def test_the_version_is_printed(actiond):
+    assert actiond("--version").stdout == f"actiond {version('actiond')}\n"

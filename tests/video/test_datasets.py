@@ -69,3 +69,60 @@ def test_labels_that_differ_in_case_are_one(folder):
 def test_what_is_unclear_is_named(folder, text, cause):
     with pytest.raises(InvalidError, match=cause):
         read_dataset(listing(folder, text))
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Path,Label,Start time,End time,Subset",
+        "Video file,Class name,Start (s),End (s),Set",
+        "file_path,action,time_start,time_end,partition",
+        "FileName,Category,startSec,endSec,Split",
+    ],
+)
+@pytest.mark.parametrize("times", ["61.5,64", "00:01:01.5,0:01:04"])
+def test_headings_as_people_write_them(folder, header, times):
+    (clip,) = read_dataset(listing(folder, f"{header}\nwave/a.mp4,wave,{times},Testing"))
+    assert (clip.start_s, clip.duration_s, clip.split) == (61.5, 2.5, "test")
+
+
+@pytest.mark.parametrize(
+    ("heading", "value"),
+    [("Start (ms)", "1500"), ("Start frame", "40"), ("Beginn", "0:12"), ("Usage", "test"), ("is_train", "yes")],
+)
+def test_a_column_that_may_hold_times_or_splits_is_named_until_it_is_set_aside(folder, heading, value):
+    with pytest.raises(InvalidError) as error:
+        read_dataset(listing(folder, f"path,label,{heading}\nwave/a.mp4,wave,{value}"))
+    assert repr(heading) in str(error.value)
+    assert len(read_dataset(listing(folder, f"path,label,#{heading}\nwave/a.mp4,wave,{value}"))) == 1
+
+
+def test_other_columns_are_named_and_ignored(folder, caplog):
+    (clip,) = read_dataset(listing(folder, "name,path,label,split,split2,Weather\nA,wave/a.mp4,wave,train,test,rain"))
+    assert clip.split == "train" and "'Weather'" in caplog.text
+
+
+def test_two_columns_with_one_meaning_are_refused(folder):
+    with pytest.raises(InvalidError, match="'Start' and 'From' both"):
+        read_dataset(listing(folder, "path,label,Start,From\nwave/a.mp4,wave,1,2"))
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        'wave/a.mp4,"wave\nsit_down/B.MOV,sit down\n',
+        'wave/a.mp4,"wave\nsit_down/B.MOV,"sit down"\n',
+        'wave/a.mp4,wave,"12 inch\nsit_down/B.MOV,sit down,5"\n',
+        'wave/a.mp4,"wave,slowly',
+        'wave/a.mp4,"wave\n' + "sit_down/B.MOV,sit down\n" * 10_000,
+    ],
+    ids=["never closed", "closed by a later row", "in a remark", "on the last line", "in a long list"],
+)
+def test_an_unclosed_quote_is_named_with_its_line(folder, rows):
+    with pytest.raises(InvalidError, match="line 2: a quote"):
+        read_dataset(listing(folder, f"path,label,notes\n{rows}"))
+
+
+def test_a_quoted_cell_may_have_line_breaks(folder):
+    text = 'path,label,notes\nwave/a.mp4,wave,"dark,\nand far"\nsit_down/B.MOV,"sit\ndown" ,a 12" stool\n'
+    assert summary(folder, listing(folder, text)) == EXPECTED

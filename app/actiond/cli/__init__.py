@@ -1,5 +1,8 @@
 """The command line."""
 
+from importlib.metadata import version
+from typing import Annotated
+
 import typer
 
 from actiond.cli import classify, evaluate, models, serve, teach, train
@@ -11,6 +14,23 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"actiond {version('actiond')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Options that come before any command."""
+
+
 app.command("serve")(serve.serve)
 app.command("worker")(serve.worker)
 app.command("classify")(classify.classify)

@@ -1,22 +1,17 @@
 """`actiond classify`."""
 
-import hashlib
 import json
-import os
 from collections.abc import Iterator
-from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from pydantic import ValidationError
 
 from actiond.cli.common import AsJson, command, err, progress_bar, read_settings
 from actiond.core.concurrency import map_limited
 from actiond.core.errors import ActiondError, InvalidError
-from actiond.jobs.cache import result_key
-from actiond.jobs.orders import ClassifyOrder, Input
-from actiond.models.cards import Card
+from actiond.local import source_name
 from actiond.network.links import Link
 from actiond.recognition.pool import Priority
 from actiond.schema.exports import to_csv, to_vtt
@@ -24,6 +19,7 @@ from actiond.schema.options import ClassifyOptions, parse
 from actiond.schema.results import Result
 from actiond.video.datasets import find_videos
 from actiond.worker.runner import Runner
+from actiond.worker.sources import classify_source
 
 
 @command
@@ -48,46 +44,61 @@ async def classify(
 ) -> None:
     """Classify videos with no server. A run that was stopped carries on where it left off."""
     flags = locals()
-    options = parse(ClassifyOptions, {name: flags[name] for name in ClassifyOptions.model_fields})
+    options = parse(ClassifyOptions, {name: flags[name] for name in ClassifyOptions.model_fields if name in flags})
     videos = [video for source in sources for video in _expand(source)]
     if as_json + as_csv + as_vtt > 1 or (as_vtt and len(videos) > 1):
         raise InvalidError("Choose one of --json, --csv and --vtt; the last takes a single video.")
-    settings, printed = read_settings(), 0
+    settings = read_settings()
+    printer = _Printer(as_json=as_json, as_csv=as_csv, as_vtt=as_vtt)
     async with Runner.alone(settings) as runner:
-        card = (await runner.prepare(options, Priority.REQUEST))[0].card
+        await runner.prepare(options, Priority.REQUEST)  # a bad model or label is one error, not one for each video
 
         async def run(video: Path | Link) -> bool:
-            nonlocal printed
-            name = _printable(video) if isinstance(video, Path) else str(video.address())
+            name = source_name(video)
             try:
-                if isinstance(video, Path):
-                    result = await _classify_file(
-                        runner, video, options, _note_for(video, card, options, settings.cache_dir), no_cache
-                    )
-                else:
-                    order = ClassifyOrder(input=Input(name=name, link=video), options=options)
-                    result = await runner.classify(order, Priority.REQUEST)
+                result = await classify_source(runner, video, options, cache_dir=settings.cache_dir, fresh=no_cache)
             except ActiondError as error:
-                err.print(f"{name}: {error}")
-                if as_json:
-                    print(json.dumps({"source": name, "error": str(error)}), flush=True)
+                printer.failure(name, error)
                 return False
             finally:
                 advance()
             result.source = name
-            if as_csv or as_vtt:
-                print(to_vtt(result) if as_vtt else to_csv(result, header=not printed), end="", flush=True)
-            else:
-                print(result.model_dump_json() if as_json else _summary(result), flush=True)
-            for warning in result.warnings:
-                err.print(f"{name}: {warning}")
-            printed += 1
+            printer.result(result)
             return True
 
         with progress_bar("Classifying", len(videos)) as advance:
             succeeded = await map_limited(run, videos, limit=2 * runner.engine.pool.count)
     if not all(succeeded):
         raise InvalidError(f"{succeeded.count(False)} of {len(videos)} videos could not be classified.")
+
+
+@dataclass
+class _Printer:
+    """Results go to stdout as they come, and problems to stderr."""
+
+    as_json: bool
+    as_csv: bool
+    as_vtt: bool
+    has_printed: bool = False
+
+    def result(self, result: Result) -> None:
+        if self.as_csv:
+            text = to_csv(result, header=not self.has_printed)
+        elif self.as_vtt:
+            text = to_vtt(result)
+        elif self.as_json:
+            text = result.model_dump_json() + "\n"
+        else:
+            text = _summary(result) + "\n"
+        print(text, end="", flush=True)
+        self.has_printed = True
+        for warning in result.warnings:
+            err.print(f"{result.source}: {warning}")
+
+    def failure(self, source: str, error: ActiondError) -> None:
+        err.print(f"{source}: {error}")
+        if self.as_json:
+            print(json.dumps({"source": source, "error": str(error)}), flush=True)
 
 
 def _expand(source: str) -> Iterator[Path | Link]:
@@ -99,31 +110,6 @@ def _expand(source: str) -> Iterator[Path | Link]:
         yield from found
     else:
         raise InvalidError(f"There are no video files in {source}.")
-
-
-def _note_for(video: Path, card: Card, options: ClassifyOptions, cache_dir: Path) -> Path:
-    """Where the result for this very file is kept. Its size and times stand for its content, which may be huge."""
-    try:
-        facts = video.stat()
-    except OSError as error:
-        raise InvalidError(f"The file cannot be opened: {error.strerror}.") from None
-    identity = os.fsencode(f"{video.resolve()} {facts.st_size} {facts.st_mtime_ns} {facts.st_ctime_ns}")
-    key = result_key(hashlib.sha256(identity).hexdigest(), card, options)
-    return cache_dir / "results" / key[-2:] / key[-64:]
-
-
-async def _classify_file(runner: Runner, video: Path, options: ClassifyOptions, note: Path, fresh: bool) -> Result:
-    if not fresh:
-        with suppress(FileNotFoundError, ValidationError):  # a run that was killed may have left half a note
-            return Result.model_validate_json(note.read_bytes()).as_cached()
-    result = await runner.engine.classify(video, options)
-    note.parent.mkdir(parents=True, exist_ok=True)
-    note.write_text(result.model_dump_json(), "utf-8")
-    return result
-
-
-def _printable(path: Path) -> str:
-    return os.fsencode(path).decode(errors="replace")
 
 
 def _summary(result: Result) -> str:

@@ -8,12 +8,11 @@ from typing import Annotated, Any, ParamSpec
 
 import typer
 import uvloop
-from pydantic import ValidationError
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from actiond.core.errors import ActiondError, InvalidError
-from actiond.core.settings import Settings
+from actiond.core.environment import read_settings as read_settings
+from actiond.core.errors import ActiondError
 
 P = ParamSpec("P")
 
@@ -36,14 +35,6 @@ def command(function: Callable[P, Coroutine[Any, Any, None]]) -> Callable[P, Non
             raise typer.Exit(1) from None
 
     return run
-
-
-def read_settings(**overrides: Any) -> Settings:
-    try:
-        return Settings(**{name: value for name, value in overrides.items() if value is not None})
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise InvalidError(f"ACTIOND_{str(problem['loc'][0]).upper()}: {problem['msg']}.") from None
 
 
 @contextmanager

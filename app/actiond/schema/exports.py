@@ -7,7 +7,7 @@ from html import escape
 
 from actiond.schema.results import Result, Segment
 
-CSV_HEADER = ("source", "start_s", "end_s", "label", "score")
+CSV_HEADER = ("source", "start_s", "end_s", "label", "score", "video_duration_s", "best_guess", "confidence")
 
 
 def to_vtt(result: Result) -> str:
@@ -17,11 +17,22 @@ def to_vtt(result: Result) -> str:
 
 def to_csv(result: Result, *, header: bool = True) -> str:
     """A row per segment; a video with none still gets a row. The byte-order mark makes Excel read UTF-8."""
-    source = _inert(result.source)
-    rows: list[Iterable[object]] = [(source, s.start_s, s.end_s, _inert(s.label), s.score) for s in _segments(result)]
+    rows: list[Iterable[object]] = [CSV_HEADER] if header else []
+    source, duration_s = _inert(result.source), result.video.duration_s
+    best = result.predictions[0] if result.predictions else None
+    segments = _segments(result)
+    for segment in segments:
+        label = _inert(segment.label)
+        confidence = best.confidence if best and result.segments is None else getattr(segment, "confidence", None)
+        rows.append((source, segment.start_s, segment.end_s, label, segment.score, duration_s, label, confidence))
+    if not segments:
+        guess = (_inert(best.label), best.confidence) if best else ("", "")
+        rows.append((source, "", "", "", "", duration_s, *guess))
     text = io.StringIO()
-    csv.writer(text).writerows([*[CSV_HEADER] * header, *(rows or [(source, "", "", "", "")])])
-    return "\ufeff" * header + text.getvalue()
+    if header:
+        text.write("\ufeff")
+    csv.writer(text).writerows(rows)
+    return text.getvalue()
 
 
 def _segments(result: Result) -> list[Segment]:

@@ -1,8 +1,5 @@
 """Labelled clips, from a folder per label or a CSV list, as people really save them."""
 
-import csv
-import io
-import math
 import os
 import re
 import unicodedata
@@ -14,17 +11,7 @@ from actiond.core.errors import InvalidError
 from actiond.core.labels import same_key, tidy
 from actiond.core.regions import WHOLE, Region
 from actiond.schema.options import parse_region
-
-VIDEO_SUFFIX = re.compile(
-    r"\.(h?26[45]|3g[2p]|asf|avi|dav|dv|f[4l]v|gif|hevc|ivf|m2ts?|m[24]v|mjpe?g|mkv|mo[dv]|mp4|mpe?g|mts|mxf|ogv|qt"
-    r"|rm|rmvb|ts|vob|webm|wmv|wtv|y4m)",
-    re.IGNORECASE,
-)
-COLUMNS = ("path", "label", "split", "group", "start_s", "duration_s", "region")
-SYNONYMS = {"file": "path", "filename": "path", "video": "path", "class": "label", "action": "label"}
-SYNONYMS |= {"start": "start_s", "duration": "duration_s", "end": "end_s"}
-SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
-SPLITS |= dict.fromkeys(["val", "valid", "validation", "dev"], "val")
+from actiond.video.lists import SPLITS, VIDEO_SUFFIX, parse_seconds, read_list
 
 
 @dataclass(frozen=True)
@@ -82,39 +69,12 @@ def _from_folder(folder: Path) -> Iterator[Clip]:
 
 
 def _from_list(file: Path) -> Iterator[Clip]:
-    rows = _rows(file)
-    header = next((line for line, cells in rows.items() if {"path", "label"} <= set(_columns(cells))), 0)
-    columns = _columns(rows[header]) if header else COLUMNS
     finder = _Finder(file.parent)
-    for line, cells in rows.items():
-        if line <= header or _columns(cells) == columns or (cells[0].startswith("#") and not any(cells[1:])):
-            continue
-        fields = dict(zip(columns, cells, strict=False))
+    for line, fields in read_list(file).items():
         try:
-            if any(cells[len(columns) :]):
-                raise ValueError("it has more cells than there are columns; put quotes around text with commas")
             yield _clip(fields, finder)
         except ValueError as error:
             raise InvalidError(f"{file}, line {line}: {error}.") from None
-
-
-def _rows(file: Path) -> dict[int, list[str]]:
-    """The cells of each row that has any, by line number, under whichever separator gives most rows several."""
-    try:
-        text = file.read_text("utf-8-sig")
-        readings = []
-        for delimiter in "\t;,|":
-            reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-            rows = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
-            readings.append({line: cells for line, cells in rows if any(cells)})
-    except (UnicodeDecodeError, csv.Error):
-        raise InvalidError(f'{file} is not a list in UTF-8 text. Save it as "CSV UTF-8".') from None
-    return max(readings, key=lambda rows: sum(len(cells) > 1 for cells in rows.values()))
-
-
-def _columns(cells: list[str]) -> tuple[str, ...]:
-    names = (tidy(cell).lower().replace(" ", "_") for cell in cells)
-    return tuple(SYNONYMS.get(name, name) for name in names)
 
 
 def _clip(fields: dict[str, str], finder: "_Finder") -> Clip:
@@ -144,12 +104,9 @@ def _seconds(fields: dict[str, str], name: str) -> float | None:
         return None
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
         raise ValueError(f"{name} is {text!r}, whose comma may mark thousands or decimals; write it without one")
-    try:
-        seconds = float(text.replace(",", "."))
-    except ValueError:
-        seconds = math.nan
-    if not 0 <= seconds < math.inf:
-        raise ValueError(f"{name} is {text!r}; write a number of seconds, such as 12.5")
+    seconds = parse_seconds(text)
+    if seconds is None:
+        raise ValueError(f"{name} is {text!r}; write a number of seconds, such as 12.5, or hours:minutes:seconds")
     return seconds
 
 
