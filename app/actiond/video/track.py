@@ -21,6 +21,7 @@ INDEXED_FORMATS = {"mov", "matroska"}
 """With MP4 and WebM. Other formats have no index, or one that says too little about their timestamps."""
 TRACK_DURATION_FORMATS = {"mov", "avi"}
 """Their headers give each track's own duration; the others give that of the longest."""
+PHOTO_CODECS = {"png", "mjpeg", "bmp", "webp"}
 LEAST_SKIPPED_S = 30
 """Reading this much takes no longer than seeking."""
 KEYFRAMES_BEFORE = 3
@@ -88,7 +89,7 @@ class Track:
         numbers = {
             stream.index: number
             for number, stream in enumerate(video_tracks(self._container), 1)
-            if stream.frames != 1 or stream.index == self.stream.index  # a single picture is a thumbnail
+            if stream.index == self.stream.index or not self._is_thumbnail(stream)
         }
         if self._number is not None or len(numbers) < 2:
             return []
@@ -104,6 +105,11 @@ class Track:
         self._container = open_container(self._file)
         self._format = self._container.format.name.partition(",")[0]
         self.stream = main_stream(self._container, self._number)
+
+    def _is_thumbnail(self, other: VideoStream) -> bool:
+        """Not every format counts a track's frames; but a second camera is not stored as photos beside a video."""
+        codec = other.codec_context.name if other.codec_context else None
+        return other.frames == 1 or (codec in PHOTO_CODECS and codec != self.stream.codec_context.name)
 
     def _packets(self) -> Iterator[Packet]:
         return read_packets(self._container, self.stream)
