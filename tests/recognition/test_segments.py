@@ -1,4 +1,4 @@
-import asyncio
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -6,10 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from actiond.live.zones import Alerts, Rules
-from actiond.models.base import Encoded
-from actiond.models.scores import Scores
-from actiond.recognition.segments import Segmenter
-from actiond.recognition.windows import sliding_windows
+from actiond.models.scores import ActorScores, Scores
+from actiond.recognition.segments import Segmenter, Step
 
 
 def scores(letter):
@@ -18,12 +16,18 @@ def scores(letter):
     return Scores.among(np.array([0.02, 0.98] if letter == "B" else [0.98, 0.02]), presence)
 
 
-def segments(seconds, *, still=False, sensitivity=0.5):
-    segmenter = Segmenter(sensitivity=sensitivity, min_length_s=2, max_gap_s=2)
-    changes = [c for n, letter in enumerate(seconds) for c in segmenter.push(n, n + 1, scores(letter), still=still)]
-    changes += segmenter.close()
-    assert [phase for phase, _ in changes] == ["start", "end"] * (len(changes) // 2)
+def steps(moments, *, step_s=1, still=False):
+    return [Step(step_s, n * step_s, (n + 1) * step_s, each, still) for n, each in enumerate(moments)]
+
+
+def found(segmenter, some_steps):
+    changes = [change for step in some_steps for change in segmenter.push(step)] + segmenter.close()
+    assert sorted(phase for phase, _ in changes) == ["end"] * (len(changes) // 2) + ["start"] * (len(changes) // 2)
     return [("AB"[episode.label], episode.start_s, episode.end_s) for phase, episode in changes if phase == "end"]
+
+
+def segments(seconds, *, still=False, sensitivity=0.5):
+    return found(Segmenter({0: 2, 1: 2}, sensitivity=sensitivity), steps(map(scores, seconds), still=still))
 
 
 def test_an_action_needs_more_to_start_than_to_go_on():
@@ -49,9 +53,40 @@ def test_segments_are_long_enough_and_never_overlap(seconds):
     assert all(end - start >= 2 for _, start, end in found) and all(a[2] <= b[1] for a, b in pairwise(found))
 
 
+def test_a_rival_takes_over_although_the_first_label_lingers():
+    climbing = Scores.among(np.array([0.25, 0.75]), 0.9)
+    moments = steps([scores("A")] * 4 + [climbing] * 60)
+    assert found(Segmenter({0: 2, 1: 2}, sensitivity=0.5), moments) == [("A", 0, 4), ("B", 4, 64)]
+    assert found(Segmenter({1: 2}, sensitivity=0.5), moments) == [("B", 4, 64)]
+
+
+def test_an_unwanted_label_does_not_hide_a_wanted_one_that_happens_too():
+    both = Scores(np.array([0.9, 0.1]), np.array([0.95, 0.7]))
+    assert found(Segmenter({1: 2}, sensitivity=0.5), steps([both] * 3)) == [("B", 0, 3)]
+
+
+def test_the_least_length_counts_only_the_time_seen():
+    glimpses = steps(map(scores, "A...." * 19), step_s=0.5)
+    assert found(Segmenter({0: 10}, sensitivity=0.5), glimpses) == []
+    assert found(Segmenter({0: 9.5}, sensitivity=0.5), glimpses) == [("A", 0, 45.5)]
+
+
+def test_independent_labels_overlap_and_a_latched_one_is_not_bridged():
+    moments = steps(Scores(np.array([0.5, 0.5]), np.array([0.9, 0.9]) * seen) for seen in (1, 1, 0, 1, 1))
+    segmenter = Segmenter({0: 2, 1: 2}, sensitivity=0.5, rivals=False, latched=[1])
+    assert found(segmenter, moments) == [("B", 0, 2), ("A", 0, 5), ("B", 3, 5)]
+
+
+def test_a_detector_dates_an_action_from_when_it_first_saw_it():
+    actor = ActorScores((0.1, 0.2, 0.3, 0.4), np.array([0.9]), since_s=np.array([7.0]))
+    step = Step(0.5, 8.5, 9, Scores(np.ones(1), actor.confidences, actors=[actor]))
+    ((phase, episode),) = Segmenter({0: 1.5}, sensitivity=0.5, rivals=False).push(step)
+    assert (phase, episode.start_s, episode.box) == ("start", 7, actor.box)
+
+
 def alerts(seconds, **rules):
-    zone = Alerts(None, ["A", "B"], 0.5, Rules(**rules))
-    events = [(n, e) for n, letter in enumerate(seconds) for e in zone.push(n, n + 1, scores(letter), still=False)]
+    zone = Alerts(None, ["A", "B"], Rules(**rules), partial(Segmenter, sensitivity=0.5))
+    events = [(n, event) for n, step in enumerate(steps(map(scores, seconds))) for event in zone.push(step)]
     return [(n, event.phase, event.label) for n, event in events + [(len(seconds), e) for e in zone.close()]]
 
 
@@ -66,21 +101,3 @@ def test_a_cooldown_hides_a_repeat_but_not_one_that_outlasts_it():
         (13, "start", "A"),
         (16, "end", "A"),
     ]
-
-
-@given(st.integers(1, 40), st.integers(1, 16), st.integers(1, 16), st.integers(1, 9))
-def test_sliding_windows_tile_the_span(frames, size, hop, batch):
-    async def batches():
-        for start in range(0, frames, batch):
-            yield [Encoded(n + 0.5, n) for n in range(start, min(start + batch, frames))]
-
-    async def collect():
-        return [
-            s async for some in sliding_windows(batches(), (0, frames), size=size, hop=min(hop, size)) for s in some
-        ]
-
-    steps = asyncio.run(collect())
-    assert (steps[0].start_s, steps[-1].end_s) == (0, frames) and all(a.end_s == b.start_s for a, b in pairwise(steps))
-    for step in steps:
-        assert len(step.window) <= size
-        assert set(range(int(step.start_s), int(step.end_s))) <= {frame.features for frame in step.window}

@@ -44,9 +44,9 @@ def test_a_skeleton_is_drawn_upright_over_the_person(page):
 
 def test_the_servers_refusal_is_shown_and_the_webcam_turned_off(page):
     page.goto("/#webcam")
-    field(page, "Your own labels").fill("跳跃")
+    field(page, "Your own labels").fill("跳" * 201)
     button(page, "Start webcam").click()
-    expect(page.locator("#webcam-notice.error")).to_contain_text("reads English")
+    expect(page.locator("#webcam-notice.error")).to_contain_text("over 200 characters")
     expect(page.get_by_text("The webcam is off.")).to_be_visible()
 
 

@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import aclosing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import NoReturn
 
@@ -13,22 +13,19 @@ from actiond.core.concurrency import race
 from actiond.core.errors import ForbiddenError, InvalidError, SourceError
 from actiond.core.regions import Region
 from actiond.live.feeds import Feed, camera_feed
-from actiond.live.zones import Alerts, Rules, SlidingWindow
-from actiond.models.base import Model, Scorer, encoder_for
-from actiond.models.scores import Scores
+from actiond.live.zones import Alerts, Rules, Zone
+from actiond.models.base import Model, Scorer
 from actiond.network.guard import Guard
 from actiond.network.links import Link
 from actiond.recognition.answers import answer_of
+from actiond.recognition.pipeline import STEPS_PER_S, Pipeline
 from actiond.recognition.pool import InferencePool, Priority
-from actiond.recognition.scenes import last_scene
 from actiond.schema.messages import Failure, LiveEvent, LivePrediction, State, Status
 from actiond.schema.options import Options
 from actiond.schema.video import VideoInfo
-from actiond.video.frames import Frame, Poses
-from actiond.video.samples import Plan, RateLimiter, Sample
+from actiond.video.samples import Plan, Sample
 from actiond.video.stream import LoginError
 
-PREDICTIONS_PER_S = 2
 RECOVERY_S = 2
 """A stream stays `behind` for this long after it last dropped frames."""
 MAX_PAUSE_S = 3
@@ -36,13 +33,6 @@ LOGIN_PAUSE_S = 30
 """Cameras lock out a user who keeps failing."""
 
 Message = LivePrediction | LiveEvent | Status | Failure
-
-
-@dataclass
-class Zone:
-    name: str | None
-    window: SlidingWindow
-    alerts: Alerts
 
 
 class Session:
@@ -59,22 +49,17 @@ class Session:
         keypoints: bool = False,
         snapshots: bool = False,
     ) -> None:
-        self._pool, self._labels, self._options, self._tell = pool, scorer.labels, options, tell
+        self._labels, self._options, self._tell = scorer.labels, options, tell
         sampling, named = model.card.sampling, regions.items() if regions else [(None, options.region)]
         self._pace = sampling.live
         self.plan = Plan(
             tuple(sampling.view(region) for _, region in named), self._pace.fps, self._pace.frames, snapshots
         )
-        self.zones = {
-            name: Zone(
-                name,
-                SlidingWindow(
-                    encoder_for(model, keypoints=keypoints), scorer, self._pace.frames, partial(last_scene, model)
-                ),
-                Alerts(name, scorer.labels, options.sensitivity, rules or Rules()),
-            )
-            for name, _ in named
-        }
+        self.zones: dict[str | None, Zone] = {}
+        for name, _ in named:
+            pipeline = Pipeline(pool, Priority.LIVE, model, scorer, self._pace, keypoints=keypoints)
+            segmenter = partial(pipeline.segmenter, sensitivity=options.sensitivity)
+            self.zones[name] = Zone(name, pipeline, Alerts(name, scorer.labels, rules or Rules(), segmenter))
         self.snapshot: bytes | None = None
         self.video: VideoInfo | None = None
         self.drops = 0
@@ -99,7 +84,7 @@ class Session:
         """Score a feed until it ends. It is read at its own speed, and what cannot be scored in time is dropped."""
         waiting: deque[Sample] = deque()
         arrived = asyncio.Event()
-        room = max(round(self._pace.fps / PREDICTIONS_PER_S), 1) + 1
+        room = max(round(self._pace.fps / STEPS_PER_S), 1) + 1
 
         async def read() -> None:
             shift_s = None
@@ -117,14 +102,10 @@ class Session:
                     arrived.set()
 
         async def score() -> None:
-            limiter, previous_s = RateLimiter(PREDICTIONS_PER_S), None
             while await arrived.wait():
                 arrived.clear()
                 while waiting:
-                    sample = waiting.popleft()
-                    due = limiter.tick(sample.time_s)
-                    await self._take(sample, (sample.time_s if previous_s is None else previous_s) if due else None)
-                    previous_s = sample.time_s if due else previous_s
+                    await self._take(waiting.popleft())
 
         if self._status is None:
             await self._report("connecting")
@@ -136,8 +117,7 @@ class Session:
             for event in zone.alerts.close():
                 await self._tell(event)
 
-    async def _take(self, sample: Sample, step_start_s: float | None) -> None:
-        """Add a sample to every zone, and predict for the time since `step_start_s` unless that is None."""
+    async def _take(self, sample: Sample) -> None:
         if self.video is None:
             self._opened_at = time.monotonic()
         self.video, self.snapshot = sample.video, sample.snapshot or self.snapshot
@@ -146,27 +126,17 @@ class Session:
             self._behind_until = time.monotonic() + RECOVERY_S
         await self._report("behind" if time.monotonic() < self._behind_until else "online")
         for zone, frame, moved in zip(self.zones.values(), sample.frames, sample.moved, strict=True):
-            arguments = zone.window, replace(frame, time_s=sample.time_s), moved, step_start_s is not None
-            if zone.window.is_settled(moved):
-                scores = self._advance(*arguments)
-            else:
-                scores = await self._pool.run(Priority.LIVE, self._advance, *arguments)
-            if scores and step_start_s is not None:
+            for step in await zone.pipeline.push([replace(frame, time_s=sample.time_s, moved=moved)]):
                 prediction = LivePrediction(
-                    **dict(answer_of(scores, self._labels, self._options)),
+                    **dict(answer_of(step.scores, self._labels, self._options)),
                     start_s=round(zone.window.frames[0].time_s, 3),
                     end_s=round(sample.time_s, 3),
                     lag_ms=max(round((time.time() - sample.arrived_at) * 1000), 0),
                     zone=zone.name,
                 )
                 await self._tell(prediction)
-                for event in zone.alerts.push(step_start_s, sample.time_s, scores, still=zone.window.still):
+                for event in zone.alerts.push(step):
                     await self._tell(event)
-
-    def _advance(self, window: SlidingWindow, frame: Frame | Poses, moved: bool, predict: bool) -> Scores | None:
-        window.push(frame, moved)
-        window.forget_before(frame.time_s - 2 * self._pace.span_s)
-        return window.scores() if predict else None
 
     async def _report(self, state: State, detail: str | None = None) -> None:
         if (status := Status(state=state, detail=detail)) != self._status:

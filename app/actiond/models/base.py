@@ -29,6 +29,8 @@ STILL_PRESENCE = 0.3
 class Encoded(Generic[F]):
     time_s: float
     features: F
+    frame: Frame | Poses | None = None
+    """What was encoded, with what framing learnt of it. One that shares another's features still has its own."""
 
 
 Window: TypeAlias = Sequence[Encoded[F]]

@@ -54,6 +54,8 @@ class Sampling(_Frozen):
     size: int = 224
     square: bool = True
     """A square around the motion; or the whole picture, with a short side of at most `size`."""
+    actors: bool = False
+    """Follow every actor of a fixed camera, each in a crop of its own."""
     frames: int = 16
     window_s: float = 10
     """A file is cut into windows of about this length, each with up to `frames` frames."""
@@ -65,7 +67,7 @@ class Sampling(_Frozen):
     timeline: Pace
 
     def view(self, region: Region = WHOLE) -> View:
-        return View(self.size, self.square, region)
+        return View(self.size, self.square, region, causal=self.actors, actors=self.actors)
 
 
 class Manifest(_Frozen):

@@ -1,7 +1,7 @@
 """What a model says about one window."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,6 +19,8 @@ class Scores:
     """Only from models that follow people."""
     certainty: float = 0
     """From 0 to 1: how unlikely it is that more frames would change the answer."""
+    actors: "Sequence[ActorScores] | None" = None
+    """Where things happen, on a fixed camera. Each label's confidence is then the highest among them."""
 
     @classmethod
     def among(
@@ -40,6 +42,21 @@ class Scores:
     def presence(self) -> float:
         """How likely it is that something the model knows is happening."""
         return float(self.confidences.max())
+
+    def at(self, box: Region) -> "Scores":
+        """The same scores, as those of a single actor."""
+        return replace(self, actors=[ActorScores(box, self.confidences)])
+
+    def actor_doing(self, label: int) -> "ActorScores | None":
+        return max(self.actors or (), key=lambda actor: actor.confidences[label], default=None)
+
+
+@dataclass(frozen=True)
+class ActorScores:
+    box: Region
+    confidences: Floats
+    since_s: Floats | None = None
+    """For each label, from when it has been seen, if the model keeps track of that."""
 
 
 @dataclass(frozen=True)

@@ -8,28 +8,33 @@ from contextlib import aclosing
 from dataclasses import replace
 from typing import Protocol, TypeVar
 
-from actiond.core.arrays import Pixels
 from actiond.core.errors import InvalidError
-from actiond.models.base import Encoded, Model, Scorer, TellsScenes, Window, encoder_for
+from actiond.models.base import Encoded, Model, Scorer, Window, encoder_for
+from actiond.models.cards import Pace
+from actiond.models.detector import Detector
 from actiond.models.scores import Scores
+from actiond.recognition.averages import Average
+from actiond.recognition.pipeline import Pipeline, encode_changes
 from actiond.recognition.pool import InferencePool, Priority
-from actiond.recognition.scenes import scenes
-from actiond.recognition.segments import Change, Segmenter
-from actiond.recognition.windows import Average, sliding_windows
+from actiond.recognition.timeline import Timeline
 from actiond.schema.options import ClassifyOptions
 from actiond.schema.results import Segment
 from actiond.schema.video import VideoInfo
 from actiond.video.frames import Frame
-from actiond.video.framing import differs, thumbnail_of
 from actiond.video.sampling import Span, cover
 
 T = TypeVar("T")
 
 MOST_WINDOWS = 64
 """Without a timeline, a longer file is represented by this many windows, spread over all of it."""
-STEP_S = 1.0
-MIN_SEGMENT_S = 1.5
-MAX_GAP_S = 2.0
+PROBES = (0.1, 0.5, 0.9)
+"""Where in a recording to look whether its camera is fixed."""
+UNDECODABLE = "No frame of this video could be decoded. It is damaged or encrypted; save it again."
+
+
+def follows_stream(model: Model, options: ClassifyOptions) -> bool:
+    """Whether the video is to be scored moment by moment, as a camera is."""
+    return options.timeline or isinstance(model, Detector)
 
 
 class Footage(Protocol):
@@ -64,27 +69,25 @@ class Analysis:
         self._sampling = model.card.sampling
         self._encoder = encoder_for(model, keypoints=not footage.has_pictures)
         self._cheap = bool(self._sampling.steps) and not options.all_frames
-        self._thumbnail: Pixels | None = None
-        self._features: object = None
-        """Both are of the last frame that `_encode_changes` encoded."""
         self.frames = 0
         self.seconds = {"decode": 0.0, "model": 0.0}
         """Time spent waiting for each."""
 
     async def run(self) -> tuple[Scores, list[Segment] | None]:
-        average, segments = Average(), None
+        average = Average()
         spans = cover(self._footage.span, window_s=self._sampling.window_s, most=MOST_WINDOWS)
         if len(spans) > 1:
             self._priority = Priority.JOB  # long work yields to short requests, however it was asked for
-        if self._options.timeline:
-            segments = await self._timeline(average)
-        elif len(spans) > 1:
+        if follows_stream(self._model, self._options):
+            scores, segments = await self._timeline()
+            return scores, segments if self._options.timeline else None
+        if len(spans) > 1:
             await self._several_windows(spans, average)
         else:
             await self._one_window(average)
         if not average:
-            raise InvalidError("No frame of this video could be decoded. It is damaged or encrypted; save it again.")
-        return average.scores(), segments
+            raise InvalidError(UNDECODABLE)
+        return average.scores(), None
 
     async def _one_window(self, average: Average) -> None:
         """Fill the window coarse to fine, and stop when sure."""
@@ -108,7 +111,7 @@ class Analysis:
         ends_s = (span[1] for span in spans[:-1])
         end_s, window = next(ends_s), list[Encoded]()
         scoring: list[asyncio.Future[Scores]] = []  # queued at once, to run beside the next windows' decoding
-        async with aclosing(self._encoded(spans, count, memory=count)) as batches:
+        async with aclosing(self._encoded(spans, count)) as batches:
             async for batch in batches:
                 for frame in batch:
                     if window and (frame.time_s >= end_s or len(window) == count):
@@ -122,63 +125,71 @@ class Analysis:
         for scores in await self._timed("model", asyncio.gather(*scoring)):
             average.add(scores)
 
-    async def _timeline(self, average: Average) -> list[Segment]:
-        span, pace = self._footage.span, self._sampling.timeline
-        length_s = span[1] - span[0]
-        count = max(round(length_s * pace.fps), pace.frames)
-        hop = pace.frames if count == pace.frames else min(max(round(STEP_S * pace.fps), 1), pace.frames)
-        segmenter = Segmenter(
-            sensitivity=self._options.sensitivity, min_length_s=min(MIN_SEGMENT_S, length_s / 2), max_gap_s=MAX_GAP_S
+    async def _timeline(self) -> tuple[Scores, list[Segment]]:
+        span, pace = self._footage.span, await self._pace()
+        keypoints, every_frame = not self._footage.has_pictures, self._options.all_frames
+        pipeline = Pipeline(
+            self._pool, self._priority, self._model, self._scorer, pace, keypoints=keypoints, every_frame=every_frame
         )
-        changes: list[Change] = []
-        async with aclosing(self._encoded([span], count, memory=pace.frames)) as batches:
-            if isinstance(self._model, TellsScenes):
-                tiling = scenes(batches, span, looks=self._model.looks, most=self._sampling.frames)
-            else:
-                tiling = sliding_windows(batches, span, size=pace.frames, hop=hop)
-            async for steps in tiling:
-                scored = [self._pool.run(self._priority, self._scorer.score, step.window) for step in steps]
-                for step, scores in zip(steps, await self._timed("model", asyncio.gather(*scored)), strict=True):
-                    average.add(scores, step.end_s - step.start_s)
-                    changes += segmenter.push(step.start_s, step.end_s, scores)
-        return [
-            Segment(
-                start_s=round(episode.start_s, 3),
-                end_s=round(episode.end_s, 3),
-                label=self._scorer.labels[episode.label],
-                score=round(episode.score, 4),
-            )
-            for phase, episode in changes + segmenter.close()
-            if phase == "end"
-        ]
+        timeline = Timeline(pipeline, self._scorer, span, self._options.sensitivity)
+        count = max(round((span[1] - span[0]) * pace.fps), pace.frames)
+        async with aclosing(self._decoded([span], count, memory=pace.frames)) as batches:
+            async for frames in batches:
+                await self._timed("model", timeline.push(self._counted(frames)))
+        if finished := await self._timed("model", timeline.finish()):
+            return finished
+        raise InvalidError(UNDECODABLE)
 
-    async def _encoded(self, spans: list[Span], count: int, *, memory: int) -> AsyncGenerator[list[Encoded], None]:
+    async def _pace(self) -> Pace:
+        """A camera's own pace for its recordings. Footage that is edited or hand-held may do with fewer frames."""
+        live, timeline = self._sampling.live, self._sampling.timeline
         start_s, end_s = self._footage.span
-        encode = self._encode if self._model.stateful or self._options.all_frames else self._encode_changes
+        if live == timeline:
+            return live
+        length_s = min(live.span_s / 2, end_s - start_s)
+        starts_s = sorted({start_s + share * (end_s - start_s - length_s) for share in PROBES})
+        probes = [(probe_s, probe_s + length_s) for probe_s in starts_s]
+        async with aclosing(self._footage.frames(probes, 2, cheap=True, memory=2)) as batches:
+            fixed = [frame.fixed async for frames in batches for frame in frames]
+        return live if sum(fixed) > len(fixed) / 2 else timeline
+
+    async def _decoded(self, spans: list[Span], count: int, *, memory: int) -> AsyncGenerator[list[Frame], None]:
+        start_s, end_s = self._footage.span
         async with aclosing(self._footage.frames(spans, count, cheap=self._cheap, memory=memory)) as batches:
             while frames := await self._timed("decode", anext(batches, [])):
-                yield await encode(frames)
+                yield frames
                 self._on_progress(min(max((frames[-1].time_s - start_s) / max(end_s - start_s, 1e-3), 0), 1))
 
-    async def _encode_changes(self, frames: list[Frame]) -> list[Encoded]:
-        """A frame that looks like the last one encoded shares its features: a camera's archive is mostly still."""
-        changed = {}
-        for number, frame in enumerate(frames):
-            if differs(thumbnail := thumbnail_of(frame.picture), self._thumbnail):
-                changed[number], self._thumbnail = frame, thumbnail
-        fresh, encoded = iter(await self._encode(list(changed.values()))), []
-        self.frames += len(frames) - len(changed)
-        for number, frame in enumerate(frames):
-            if number in changed:
-                self._features = next(fresh).features
-            encoded.append(Encoded(frame.time_s, self._features))
-        return encoded
+    async def _encoded(self, spans: list[Span], count: int) -> AsyncGenerator[list[Encoded], None]:
+        """A frame that shows the same as the one before shares its features: a camera's archive is mostly still."""
+        every_frame = self._options.all_frames or self._model.stateful
+        last = None
+        async with aclosing(self._decoded(spans, count, memory=count)) as batches:
+            async for frames in batches:
+                counted = self._counted(frames)
+                encoding = encode_changes(
+                    self._pool,
+                    self._priority,
+                    self._encoder,
+                    counted,
+                    last,
+                    every_frame=every_frame,
+                    in_order=self._model.stateful,
+                )
+                encoded = await self._timed("model", encoding)
+                last = encoded[-1]
+                yield encoded
 
-    async def _encode(self, frames: list[Frame]) -> list[Encoded]:
+    def _counted(self, frames: list[Frame]) -> list[Frame]:
+        """Count the frames, and mirror every second one if the model likes that."""
         if self._sampling.mirror:
             numbered = enumerate(frames, self.frames)
             frames = [replace(frame, picture=frame.picture[:, ::-1]) if n % 2 else frame for n, frame in numbered]
         self.frames += len(frames)
+        return frames
+
+    async def _encode(self, frames: list[Frame]) -> list[Encoded]:
+        frames = self._counted(frames)
         encoding = self._pool.encode(self._priority, self._encoder, frames, in_order=self._model.stateful)
         return await self._timed("model", encoding)
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -11,9 +12,10 @@ from ulid import ULID
 from actiond.core.settings import Settings
 from actiond.models.base import Model, Scorer
 from actiond.models.catalog import Catalog
+from actiond.models.detector import Detector
 from actiond.models.loader import Loader
 from actiond.models.naming import named_scorer
-from actiond.recognition.analysis import Analysis, Footage
+from actiond.recognition.analysis import Analysis, Footage, follows_stream
 from actiond.recognition.answers import answer_of, tags_of
 from actiond.recognition.pool import InferencePool, Priority
 from actiond.recognition.recording import Recording
@@ -47,7 +49,12 @@ class Engine:
         model = await self.loader.load(await self.catalog.card(options.model))
         if not options.labels:
             return model, model.scorer()
-        return model, await named_scorer(self.loader, model, options.labels, partial(self.pool.run, priority))
+        compute = partial(self.pool.run, priority)
+        if not isinstance(model, Detector):
+            return model, await named_scorer(self.loader, model, options.labels, compute)
+        free_text = model.free_text(options.labels)
+        named = await named_scorer(self.loader, model.reader, free_text, compute) if free_text else None
+        return model, model.detecting(options.labels, named)
 
     def open(
         self, source: Path | Recording, view: View, excerpt: Excerpt, priority: Priority
@@ -55,7 +62,12 @@ class Engine:
         if isinstance(source, Recording):
             return nullcontext(source)
         return self.decoders.open(
-            source, view, start_s=excerpt.start_s, duration_s=excerpt.duration_s, background=priority is Priority.JOB
+            source,
+            view,
+            start_s=excerpt.start_s,
+            duration_s=excerpt.duration_s,
+            track=excerpt.track,
+            background=priority is Priority.JOB,
         )
 
     async def classify(
@@ -68,7 +80,8 @@ class Engine:
     ) -> Result:
         model, scorer = await self.prepare(options, priority)
         started = time.perf_counter()
-        async with self.open(source, model.card.sampling.view(options.region), options, priority) as footage:
+        view = replace(model.card.sampling.view(options.region), causal=follows_stream(model, options))
+        async with self.open(source, view, options, priority) as footage:
             analysis = Analysis(footage, model, scorer, options, self.pool, priority, on_progress)
             analysis.seconds["decode"] += time.perf_counter() - started
             scores, segments = await analysis.run()

@@ -1,16 +1,22 @@
-"""From a score per moment to actions with a start and an end. Timelines and live events both come from here."""
+"""From a confidence per moment to actions with a start and an end. Timelines and live events both come from here."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
+from actiond.core.regions import Region
 from actiond.models.scores import Scores
 
+MIN_LENGTH_S = 1.5
+MAX_GAP_S = 2.0
 END_SHARE = 0.5
 """An action ends only when its confidence falls below this share of what it took to start."""
 STILL_SHARE = 0.05
 """The same for a picture that has stopped moving: whoever fell is still lying there, unless plainly gone."""
 RIVAL_SHARE = 0.25
-"""However high the sensitivity, a label gives way when it has less than this share of the best one's probability."""
+"""However high the sensitivity, a label gives way when it has less than this share of a rival's confidence."""
 
 
 def start_threshold(sensitivity: float) -> float:
@@ -18,62 +24,158 @@ def start_threshold(sensitivity: float) -> float:
     return min(max(1 - sensitivity, 0.01), 0.99)
 
 
+@dataclass(frozen=True)
+class Step:
+    """The scores for the next stretch of a stream."""
+
+    length_s: float
+    start_s: float
+    end_s: float
+    """The time that the scores speak for. A window reaches back, so this overlaps the steps before."""
+    scores: Scores
+    still: bool = False
+
+
 @dataclass
 class Episode:
     label: int
     start_s: float
     end_s: float
-    score: float = 0
-    """The mean, over the time that it was seen, of presence times the label's probability."""
     seen_s: float = 0
+    """How much of that time it was really seen."""
+    score: float = 0
+    """The mean, over the time that it was seen, of the label's confidence times its share among its rivals."""
+    confidence: float = 0
+    """The highest."""
+    box: Region | None = None
+    """Where it was seen with that confidence."""
+    missed_s: float = 0
+    """How long ago it was last seen."""
 
-    def extend(self, start_s: float, end_s: float, scores: Scores) -> None:
-        length_s, score = max(end_s - start_s, 1e-3), scores.presence * float(scores.probabilities[self.label])
-        self.end_s = end_s
+    def extend(self, step: Step, *, share: float) -> None:
+        length_s = max(step.length_s, 1e-3)
+        confidence = float(step.scores.confidences[self.label])
+        self.end_s = max(self.end_s, step.end_s)
         self.seen_s += length_s
-        self.score += (score - self.score) * length_s / self.seen_s
+        self.missed_s = 0
+        self.score += (confidence * share - self.score) * length_s / self.seen_s
+        if confidence > self.confidence:
+            self.confidence = confidence
+            actor = step.scores.actor_doing(self.label)
+            self.box = actor.box if actor else self.box
 
 
 Change = tuple[Literal["start", "end"], Episode]
 
 
 class Segmenter:
-    """Follows one action at a time. It starts after `min_length_s`, and lives through gaps up to `max_gap_s`."""
+    """An action starts once it has been seen for its least length, and lives through short gaps."""
 
-    def __init__(self, *, sensitivity: float, min_length_s: float, max_gap_s: float) -> None:
-        self._threshold = start_threshold(sensitivity)
-        self._min_length_s, self._max_gap_s = min_length_s, max_gap_s
+    def __init__(
+        self,
+        min_lengths_s: Mapping[int, float],
+        *,
+        sensitivity: float,
+        rivals: bool = True,
+        latched: Collection[int] = (),
+    ) -> None:
+        """Only the labels in `min_lengths_s` are followed, so no other can hide one of them.
+
+        Of `rivals`, one at a time is going on; otherwise each label has its own state. `latched` ones have no gaps.
+        """
+        threshold = start_threshold(sensitivity)
+        if rivals:
+            self._lanes = [_Lane(min_lengths_s, threshold, MAX_GAP_S, rivals=True)] if min_lengths_s else []
+        else:
+            self._lanes = [
+                _Lane({label: length_s}, threshold, 0 if label in latched else MAX_GAP_S, rivals=False)
+                for label, length_s in min_lengths_s.items()
+            ]
+
+    def push(self, step: Step) -> list[Change]:
+        """What started or ended with this step."""
+        return [change for lane in self._lanes for change in lane.push(step)]
+
+    def close(self, end_s: float | None = None) -> list[Change]:
+        """End whatever is going on, as when the video ends at `end_s`."""
+        return [change for lane in self._lanes for change in lane.close(end_s)]
+
+
+class _Lane:
+    """Labels of which one at a time is going on."""
+
+    def __init__(self, min_lengths_s: Mapping[int, float], threshold: float, max_gap_s: float, *, rivals: bool) -> None:
+        self._min_lengths_s = min_lengths_s
+        self._labels = np.array(list(min_lengths_s))
+        self._threshold = threshold
+        self._max_gap_s = max_gap_s
+        self._rivals = rivals
         self._current: Episode | None = None
+        self._free_from_s = 0.0
         self._rising: dict[int, Episode] = {}
 
-    def push(self, start_s: float, end_s: float, scores: Scores, *, still: bool = False) -> list[Change]:
-        """Take the scores for the next stretch of time, and give what started or ended."""
-        confidences = scores.confidences
-        holds = confidences >= max(self._threshold * END_SHARE, scores.presence * RIVAL_SHARE)
-        lasts = confidences >= self._threshold * STILL_SHARE if still else holds
-        if self._current and lasts[self._current.label]:
-            self._current.extend(start_s, end_s, scores)
+    def push(self, step: Step) -> list[Change]:
+        leader = self._leader(step.scores)
+        current = self._current
+        if current and current.label == leader:
             self._rising.clear()
-            return []
-        if scores.presence >= self._threshold:
-            self._rising.setdefault(scores.best, Episode(scores.best, start_s, end_s))
+        elif leader is not None and leader not in self._rising:
+            self._rising[leader] = self._begin(leader, step)
         for label, episode in list(self._rising.items()):
-            if holds[label]:
-                episode.extend(start_s, end_s, scores)
-            elif end_s - episode.end_s > self._max_gap_s:
+            if not self._follow(episode, step, self._floor(step)):
                 del self._rising[label]
-        leader = self._rising.get(scores.best)
-        if leader and leader.end_s - leader.start_s >= self._min_length_s - 1e-6:
-            changes = self.close()
-            self._current = leader
-            return [*changes, ("start", leader)]
-        if self._current and end_s - self._current.end_s > self._max_gap_s:
-            ended, self._current = self._current, None
-            return [("end", ended)]
+        floor = self._threshold * STILL_SHARE if step.still and self._rivals else self._floor(step)
+        lasts = current is None or self._follow(current, step, floor)
+        risen = None if leader is None else self._rising.get(leader)
+        if risen and risen.seen_s >= self._min_lengths_s[risen.label] - 1e-6:
+            return self._start(risen)
+        if current and not lasts:
+            self._current = None
+            self._free_from_s = current.end_s
+            return [("end", current)]
         return []
 
-    def close(self) -> list[Change]:
-        """End whatever is going on, as when the video ends."""
+    def close(self, end_s: float | None = None) -> list[Change]:
         ended, self._current = self._current, None
         self._rising.clear()
+        if ended and end_s is not None and not ended.missed_s:
+            ended.end_s = max(ended.end_s, end_s)
         return [("end", ended)] if ended else []
+
+    def _start(self, episode: Episode) -> list[Change]:
+        """Where it overlaps the one before, the later has seen more of the scene; but what was announced stands."""
+        if before := self._current:
+            announced_s = before.start_s + self._min_lengths_s[before.label]
+            before.end_s = self._free_from_s = min(before.end_s, max(episode.start_s, announced_s))
+        ended = self.close()
+        episode.start_s = min(max(episode.start_s, self._free_from_s), episode.end_s)
+        self._current = episode
+        return [*ended, ("start", episode)]
+
+    def _leader(self, scores: Scores) -> int | None:
+        """The likeliest of the labels that are confident enough to start."""
+        needed = max(self._threshold, scores.presence * RIVAL_SHARE * self._rivals)
+        confident = self._labels[scores.confidences[self._labels] >= needed]
+        return int(confident[scores.probabilities[confident].argmax()]) if len(confident) else None
+
+    def _floor(self, step: Step) -> float:
+        rival = float(step.scores.confidences[self._labels].max())
+        return max(self._threshold * END_SHARE, rival * RIVAL_SHARE)
+
+    def _begin(self, label: int, step: Step) -> Episode:
+        """A detector may have watched it for a while before it was sure."""
+        actor = step.scores.actor_doing(label)
+        start_s = step.start_s
+        if actor is None or actor.since_s is None:
+            return Episode(label, start_s, step.end_s)
+        start_s = float(actor.since_s[label])
+        earlier_s = max(step.end_s - step.length_s - start_s, 0)
+        return Episode(label, start_s, step.end_s, earlier_s, float(step.scores.confidences[label]))
+
+    def _follow(self, episode: Episode, step: Step, floor: float) -> bool:
+        """Say whether it goes on."""
+        if step.scores.confidences[episode.label] >= floor:
+            episode.extend(step, share=float(step.scores.probabilities[episode.label]) if self._rivals else 1)
+            return True
+        episode.missed_s += step.length_s
+        return episode.missed_s <= self._max_gap_s + 1e-6

@@ -1,93 +1,66 @@
-"""Sliding windows over encoded frames, and the average of many windows' scores."""
+"""The window that slides over a stream's encoded frames."""
 
 from collections import deque
-from collections.abc import AsyncIterator, Sequence
-from dataclasses import dataclass, replace
 
-import numpy as np
+from actiond.models.base import Encoded, Model, TellsScenes, Window
+from actiond.models.cards import Pace
+from actiond.recognition.scenes import last_scene
+from actiond.video.frames import Frame, Poses
 
-from actiond.core.arrays import Floats
-from actiond.models.base import Encoded, Window
-from actiond.models.scores import PersonScores, Scores
-from actiond.video.sampling import Span
-
-MOST_PEOPLE = 32
+FEWEST_FRAMES = 2
 
 
-@dataclass(frozen=True)
-class Step:
-    """A stretch of time, and the window around it."""
+class SlidingWindow:
+    """The latest `pace.frames` frames; or, for a model that tells scenes apart, the latest scene."""
 
-    start_s: float
-    end_s: float
-    window: Window
+    def __init__(self, model: Model, pace: Pace) -> None:
+        self._model = model
+        self._pace = pace
+        self._most = model.card.sampling.frames if isinstance(model, TellsScenes) else pace.frames
+        self._held: deque[Encoded] = deque(maxlen=self._most)
+        self._length = 0
+        self._still_frames = 0
 
+    @property
+    def encoded(self) -> Window:
+        return list(self._held)[len(self._held) - self._length :]
 
-def step_end_s(frames: Window, following: int, within: Span) -> float:
-    """Halfway to the next step's first frame, `following`; or the end of `within` if there is none."""
-    if following >= len(frames):
-        return max(within)
-    return max((frames[following - 1].time_s + frames[following].time_s) / 2, within[0])
+    @property
+    def frames(self) -> list[Frame | Poses]:
+        return [each.frame for each in self.encoded if each.frame]
 
+    @property
+    def still(self) -> bool:
+        return self._still_frames > 0
 
-async def sliding_windows(
-    batches: AsyncIterator[Sequence[Encoded]], span: Span, *, size: int, hop: int
-) -> AsyncIterator[list[Step]]:
-    """Tile `span` with a step per `hop` frames, each with up to `size` frames centred on it."""
-    before = (size - hop) // 2
-    after = max(size - hop - before, 1)
-    held: deque[Encoded] = deque()
-    first, start_s = 0, span[0]  # where the next step's own frames begin, in `held` and in time
+    @property
+    def settled(self) -> bool:
+        """Whether it has been still for so long that its scores will not change."""
+        return self._still_frames > self._pace.frames
 
-    def step() -> Step:
-        nonlocal first, start_s
-        frames, following = list(held), first + hop
-        result = Step(start_s, step_end_s(frames, following, (start_s, span[1])), frames[: first - before + size])
-        first, start_s = following, result.end_s
-        while first > before and held:
-            held.popleft()
-            first -= 1
-        return result
+    def speaks_for(self, step_s: float) -> tuple[float, float]:
+        """The time that the window's scores are about, given that it has just moved on by `step_s`."""
+        window = self.encoded
+        first_s, last_s = window[0].time_s, window[-1].time_s
+        if isinstance(self._model, TellsScenes):
+            latest = window[-1].frame
+            if isinstance(latest, Frame) and latest.fixed:  # its scenes run into each other
+                first_s = max(first_s, last_s - self._pace.span_s / 2)
+            return first_s - 0.5 / self._pace.fps, last_s + 0.5 / self._pace.fps
+        middle_s = (first_s + last_s) / 2
+        return first_s if len(window) < self._pace.frames else middle_s - step_s, middle_s
 
-    async for batch in batches:
-        steps = []
-        for frame in batch:
-            held.append(frame)
-            if len(held) >= first + hop + after:
-                steps.append(step())
-        yield steps
-    last = []
-    while first < len(held):
-        last.append(step())
-    yield last
-
-
-class Average:
-    """The mean of windows' scores, weighted by presence so that empty stretches don't drown an action."""
-
-    def __init__(self) -> None:
-        self._probabilities: Floats = np.zeros(())
-        self._presence = self._weight = 0.0
-        self._people: dict[int, tuple[PersonScores, Average]] | None = None
-
-    def __bool__(self) -> bool:
-        return self._weight > 0
-
-    def add(self, scores: Scores, length_s: float = 1) -> None:
-        weight = scores.presence * length_s + 1e-6
-        self._probabilities = self._probabilities + weight * scores.probabilities
-        self._presence += weight * scores.presence
-        self._weight += weight
-        if scores.people is not None:
-            self._people = people = self._people or {}
-            for person in scores.people:
-                average = people[person.id][1] if person.id in people else Average()
-                average.add(person.scores, length_s)
-                people[person.id] = person, average
-
-    def scores(self) -> Scores:
-        people = None
-        if self._people is not None:
-            longest = sorted(self._people.values(), key=lambda pair: -pair[1]._weight)[:MOST_PEOPLE]
-            people = sorted((replace(p, scores=average.scores()) for p, average in longest), key=lambda p: p.id)
-        return Scores.among(self._probabilities / self._weight, self._presence / self._weight, people)
+    def add(self, encoded: Encoded) -> None:
+        repeats = bool(self._held) and encoded.features is self._held[-1].features
+        self._still_frames = self._still_frames + 1 if repeats else 0
+        stale_s = encoded.time_s - 2 * max(self._pace.span_s, self._most / self._pace.fps)
+        while self._held and self._held[0].time_s < stale_s:  # the stream has paused
+            self._held.popleft()
+        self._held.append(encoded)
+        if self.settled:
+            self._length = min(self._pace.frames, len(self._held))
+        elif isinstance(self._model, TellsScenes):
+            scene = last_scene(self._model.looks(list(self._held)), self._most)
+            self._length = min(max(scene, FEWEST_FRAMES), len(self._held))
+        else:
+            self._length = len(self._held)

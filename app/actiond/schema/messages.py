@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from actiond.schema.results import Answer, Documented, left_out_if_none
+from actiond.schema.results import Answer, Box, Documented, left_out_if_none
 
 State = Literal["connecting", "online", "behind", "offline"]
 
@@ -21,6 +21,9 @@ class LiveEvent(Documented):
     phase: Literal["start", "end", "offline", "online"]
     label: str | None = None
     score: float | None = None
+    confidence: float | None = left_out_if_none()
+    box: Box | None = left_out_if_none()
+    """Where it happened, on a fixed camera: `x0, y0, x1, y1` as fractions."""
     at_s: float | None = None
     """Seconds since the stream was opened."""
     duration_s: float | None = left_out_if_none()

@@ -52,7 +52,7 @@ class Options(Strict):
     """Any name in `GET /models`."""
     top_k: int = Field(5, ge=1, le=MAX_LABELS)
     labels: Labels | None = None
-    """Free-text actions to choose among, in English, instead of the model's own."""
+    """Free-text actions, in any language, instead of the model's own. For `watch`, its own too."""
     sensitivity: float = Field(0.5, ge=0, le=1)
     """How readily `action`, segments and events name something."""
     region: RegionField = WHOLE
@@ -65,6 +65,8 @@ class Excerpt(Strict):
     start_s: float = Field(0, ge=0, le=1e9)
     duration_s: float | None = Field(None, gt=0, le=1e9)
     """The default is the rest of a file, or 4 s of a live URL."""
+    track: int | None = Field(None, ge=1, le=1000)
+    """Which of a file's video tracks to read, from 1. The default is the one that a player would show."""
 
 
 class ClassifyOptions(Options, Excerpt):

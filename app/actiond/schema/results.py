@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from actiond.core.regions import Region
 from actiond.schema.video import VideoInfo
@@ -10,6 +10,14 @@ from actiond.schema.video import VideoInfo
 
 def left_out_if_none() -> Any:
     return Field(None, exclude_if=lambda value: value is None)
+
+
+def _rounded(box: Region) -> Region:
+    x0, y0, x1, y1 = (round(min(max(side, 0), 1), 4) for side in box)
+    return x0, y0, x1, y1
+
+
+Box = Annotated[Region, AfterValidator(_rounded)]
 
 
 class Documented(BaseModel):
@@ -46,6 +54,10 @@ class Segment(Documented):
     end_s: float
     label: str
     score: float
+    confidence: float | None = None
+    """The label's highest in this time."""
+    box: Box | None = left_out_if_none()
+    """Where it happened, on a fixed camera: `x0, y0, x1, y1` as fractions."""
 
 
 class Tag(Documented):

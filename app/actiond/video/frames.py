@@ -15,6 +15,10 @@ class View:
     square: bool = True
     """Cut a square where the motion is, or keep the whole region."""
     region: Region = WHOLE
+    causal: bool = False
+    """Frame each picture as a live stream would, knowing only those before it."""
+    actors: bool = False
+    """Give a crop of each actor instead of one picture. It needs `causal`."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,30 @@ class Frame:
     """Upright, `(height, width, rgb)`."""
     box: Region = WHOLE
     """The part of the video's picture that this shows."""
+    moved: bool = True
+    """False if it shows the same as the frame before it."""
+    fixed: bool = False
+    """Whether the camera is known to stand still."""
+    activity: float | None = None
+    """The share of the region that moves in the window around it; None if that was not measured."""
+    subject: Region | None = None
+    """On a fixed camera, where the main actor is or was last seen."""
+    actors: "tuple[Actor, ...]" = ()
+    """Only in a view of actors, whose own picture is empty."""
+
+
+@dataclass(frozen=True)
+class Actor:
+    """Something that moves before a fixed camera, or did and is still there."""
+
+    id: int
+    box: Region
+    since_s: float
+    travelled: bool
+    """Whether it has left the place where it was first seen."""
+    moving: Frame | None = None
+    """If it moves in this frame: a square around it at the source's resolution, up to the view's size. That frame's
+    `subject` is the part that moves, and its `activity` the share of the square that does."""
 
 
 @dataclass(frozen=True)
@@ -35,3 +63,4 @@ class Poses:
     """Each is `(17 or 33 joints, 3)`, in COCO or BlazePose order: x and y as fractions, and visibility."""
     aspect: float
     """The picture's width over its height."""
+    moved: bool = True

@@ -1,7 +1,7 @@
 """What is taken from a live source: which of its frames, and which views of each."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from av.video.frame import VideoFrame
 
@@ -59,11 +59,12 @@ class RateLimiter:
 class Sampler:
     def __init__(self, plan: Plan, converter: PictureConverter) -> None:
         self._plan, self._converter = plan, converter
-        self._framers = [Framer(view, memory=plan.memory) for view in plan.views]
+        self._framers = [Framer(replace(view, causal=True), memory=plan.memory) for view in plan.views]
 
     def sample(self, frame: VideoFrame, time_s: float, arrived_at: float, codec: str) -> Sample:
         picture = self._converter.to_rgb(frame, short_side=max(framer.short_side for framer in self._framers))
-        frames, moved = zip(*(framer.follow(time_s, picture) for framer in self._framers), strict=True)
+        frames = tuple(framer.follow(time_s, picture) for framer in self._framers)
+        moved = tuple(frame.moved for frame in frames)
         snapshot = to_jpeg(shrink(picture, SNAPSHOT_SIDE), 80) if self._plan.snapshots and any(moved) else None
         video = VideoInfo(time_s, *self._converter.displayed_size(frame), codec)
         return Sample(time_s, arrived_at, frames, moved, video, snapshot)
