@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 import pytest
 
-from harness.drawing import draw
+from harness.drawing import draw, jpeg, picture
 from harness.service import environment
 
 
@@ -68,3 +68,13 @@ def test_bad_settings_are_named(actiond):
 
 def test_the_version_is_printed(actiond):
     assert actiond("--version").stdout == f"actiond {version('actiond')}\n"
+
+
+def test_the_same_bytes_give_the_same_answer_whatever_the_file_is_called(actiond, server, videos, tmp_path):
+    contents = {"photo": jpeg(picture(0)), "clip": videos.short.read_bytes()}
+    files = {f"{stem}{suffix}": stem for stem in contents for suffix in ("", ".jpg", ".mp4", ".m3u8", "%d.png")}
+    for name, stem in files.items():
+        (tmp_path / name).write_bytes(contents[stem])
+    expected = {stem: server.classify(tmp_path / f"{stem}.jpg")["predictions"] for stem in contents}
+    lines = map(json.loads, actiond("classify", *files, "--json").stdout.splitlines())
+    assert {line["source"]: line.get("predictions") for line in lines} == {n: expected[s] for n, s in files.items()}

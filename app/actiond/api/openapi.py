@@ -32,7 +32,10 @@ def video_body(kind: type[BaseModel], example: Json) -> Json:
     fields, required = options["properties"], options.get("required", [])
     name = kind.__name__.removesuffix("Form")
     form_fields = {"file": _BINARY} | {key: _form_field(field) for key, field in fields.items()}
-    json_fields = _schema(Link)["properties"] | _schema(KeypointClip)["properties"] | fields
+    sources = _schema(Link)["properties"] | _schema(KeypointClip)["properties"]
+    for field in sources.values():
+        field.pop("default", None)  # a generated client would send one source's defaults with the other
+    json_fields = sources | fields
     examples = {
         "file": {"value": {"url": "https://example.com/clip.mp4", **example}},
         "camera": {"value": {"url": "rtsp://camera.example/live", "username": "viewer", "password": "...", **example}},
