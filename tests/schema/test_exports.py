@@ -29,7 +29,7 @@ def test_a_row_with_an_action_has_them_too():
 
 def test_each_segment_is_its_own_best_guess():
     segment = {"start_s": 1, "end_s": 3, "label": "sitting", "score": 0.9, "confidence": 0.8}
-    assert table(action="=waving", segments=[segment])[1][:7] == [
+    assert table(action="=waving", segments=[segment])[1] == [
         "tape.mp4",
         "1.0",
         "3.0",
@@ -37,4 +37,5 @@ def test_each_segment_is_its_own_best_guess():
         "0.9",
         "12.5",
         "sitting",
+        "0.8",
     ]

@@ -34,6 +34,7 @@ async def classify(
     sensitivity: float = 0.5,
     start_s: float = 0,
     duration_s: float | None = None,
+    track: Annotated[int | None, typer.Option(help="Which video track, from 1.")] = None,
     region: Annotated[str, typer.Option(help="x0,y0,x1,y1 as fractions of the picture.")] = "0,0,1,1",
     all_frames: Annotated[bool, typer.Option("--all-frames", help="Never stop early.")] = False,
     keypoints: Annotated[bool, typer.Option("--keypoints", help="Give each person's joints.")] = False,
@@ -44,7 +45,7 @@ async def classify(
 ) -> None:
     """Classify videos with no server. A run that was stopped carries on where it left off."""
     flags = locals()
-    options = parse(ClassifyOptions, {name: flags[name] for name in ClassifyOptions.model_fields if name in flags})
+    options = parse(ClassifyOptions, {name: flags[name] for name in ClassifyOptions.model_fields})
     videos = [video for source in sources for video in _expand(source)]
     if as_json + as_csv + as_vtt > 1 or (as_vtt and len(videos) > 1):
         raise InvalidError("Choose one of --json, --csv and --vtt; the last takes a single video.")

@@ -23,8 +23,8 @@ def to_csv(result: Result, *, header: bool = True) -> str:
     segments = _segments(result)
     for segment in segments:
         label = _inert(segment.label)
-        confidence = best.confidence if best and result.segments is None else getattr(segment, "confidence", None)
-        rows.append((source, segment.start_s, segment.end_s, label, segment.score, duration_s, label, confidence))
+        action = segment.start_s, segment.end_s, label, segment.score
+        rows.append((source, *action, duration_s, label, segment.confidence))
     if not segments:
         guess = (_inert(best.label), best.confidence) if best else ("", "")
         rows.append((source, "", "", "", "", duration_s, *guess))
@@ -39,7 +39,9 @@ def _segments(result: Result) -> list[Segment]:
     """Without a timeline, the one answer covers all that was looked at."""
     if result.segments is not None or result.action is None:
         return result.segments or []
-    return [Segment(start_s=result.start_s, end_s=result.end_s, label=result.action, score=result.predictions[0].score)]
+    best = result.predictions[0]
+    span = {"start_s": result.start_s, "end_s": result.end_s}
+    return [Segment(**span, label=result.action, score=best.score, confidence=best.confidence)]
 
 
 def _clock(seconds: float) -> str:
