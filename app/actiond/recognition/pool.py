@@ -51,7 +51,7 @@ class InferencePool:
         else:
             encoded = await asyncio.gather(*(self.run(priority, encoder, batch) for batch in batches))
         pairs = zip(frames, itertools.chain.from_iterable(encoded), strict=True)
-        return [Encoded(frame.time_s, features) for frame, features in pairs]
+        return [Encoded(frame.time_s, features, frame) for frame, features in pairs]
 
     def close(self) -> None:
         self._waiting.clear()

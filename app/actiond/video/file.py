@@ -1,7 +1,6 @@
 """Sampled frames of a video file: it is scanned, frames are picked, and those are decoded and framed."""
 
 import math
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -10,7 +9,7 @@ from actiond.core.arrays import Pixels
 from actiond.schema.video import VideoInfo
 from actiond.video.decoding import PickDecoder
 from actiond.video.frames import Frame, View
-from actiond.video.framing import Framer
+from actiond.video.framing import Framer, framed
 from actiond.video.sampling import Span
 from actiond.video.scan import Scan
 from actiond.video.track import Track
@@ -85,7 +84,8 @@ class VideoFile:
     def plan(self, spans: Sequence[Span], count: int, cheap: bool, memory: int) -> None:
         """Queue `count` frames from each span for `take`, each framed by the `memory` frames around it."""
         picks = {pick for span in spans for pick in self._index.spread(span, count, cheap=cheap, pulse=self._pulse)}
-        self._queue = self._follow(sorted(picks), memory)
+        pictures = self._decoder.pictures(sorted(picks), self._framer.short_side)
+        self._queue = framed(self._view, memory, pictures)
 
     def take(self, count: int) -> list[Frame]:
         return list(islice(self._queue, count))
@@ -114,13 +114,3 @@ class VideoFile:
 
     def _has(self, pick: int) -> bool:
         return self._index.times_s[pick] in self._ahead
-
-    def _follow(self, picks: list[int], memory: int) -> Iterator[Frame]:
-        framer = Framer(self._view, memory=memory)
-        waiting: deque[tuple[float, Pixels]] = deque()
-        for time_s, picture in self._decoder.pictures(picks, framer.short_side):
-            framer.observe(picture)
-            waiting.append((time_s, picture))
-            if len(waiting) > memory // 2:
-                yield framer.cut(*waiting.popleft())
-        yield from (framer.cut(*timed) for timed in waiting)

@@ -17,6 +17,7 @@ from actiond.models.language import is_readable
 from actiond.models.onnx.sessions import open_session
 from actiond.models.scores import Scores
 from actiond.models.vtn.flow import MEASURES, WindowFlow
+from actiond.models.vtn.presence import own_presence
 from actiond.models.vtn.text import TextTower
 from actiond.video.frames import Frame
 
@@ -146,7 +147,12 @@ class Vtn(Teachable[Features], ReadsText[Features], TellsScenes[Features]):
         summary = self.summarise(window)
         logits = self.logits(summary, texts)
         probabilities = softmax(logits)
-        presence = float(sigmoid(self.evidence(summary, texts, logits) @ self.card.calibration[kind]))
+        if kind == "own":
+            known = LOGIT_SCALE * self._directions @ summary.video
+            empty = LOGIT_SCALE * self._empty_directions @ summary.video
+            presence = own_presence(logits, known, empty, window)
+        else:
+            presence = float(sigmoid(self.evidence(summary, texts, logits) @ self.card.calibration[kind]))
         certainty = min(float(probabilities.max()), 0.5 + 2 * abs(presence - 0.5))
         if kind == "named":  # a softmax over a few labels is always sure, so ask the known actions too
             certainty = min(certainty, float(softmax(LOGIT_SCALE * self._directions @ summary.video).max()))
