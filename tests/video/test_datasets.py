@@ -63,6 +63,7 @@ def test_labels_that_differ_in_case_are_one(folder):
         ("path,label,start_s\nwave/a.mp4,wave,1:30", "number of seconds"),
         ("path,label\n".encode("utf-16"), "UTF-8"),
         ("path,label\n", "no clips"),
+        ("Path,Tätigkeit\nwave/a.mp4,wave", "Path, Tätigkeit is named label"),
         ("path;label;start_s\nwave/a.mp4;wave;1,200", "thousands or decimals"),
     ],
 )

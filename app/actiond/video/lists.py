@@ -44,6 +44,8 @@ def read_list(file: Path) -> dict[int, dict[str, str]]:
     rows = _read_rows(file)
     header_line = next((line for line, cells in rows.items() if {"path", "label"} <= set(map(_meaning, cells))), 0)
     header = rows.get(header_line, [])
+    if rows and not header:
+        _refuse_partial_header(file, next(iter(rows.values())))
     body = {line: cells for line, cells in rows.items() if line > header_line and not _is_aside(cells, header)}
     columns = _columns(file, header, body) if header else COLUMNS
     for line, cells in body.items():
@@ -100,6 +102,13 @@ def _swallows_rows(row: list[str], lines: list[str], delimiter: str) -> bool:
         return True
     with_one_more = csv.reader([*lines, "\n"], delimiter=delimiter, skipinitialspace=True)
     return len(list(with_one_more)) == 1
+
+
+def _refuse_partial_header(file: Path, first_row: list[str]) -> None:
+    meanings = set(map(_meaning, first_row))
+    if meanings & {"path", "label"} and not any(map(VIDEO_SUFFIX.search, first_row)):
+        lacking = "label" if "path" in meanings else "path"
+        raise InvalidError(f"{file}: none of the columns {', '.join(first_row)} is named {lacking}. Rename or add one.")
 
 
 def _is_aside(cells: list[str], header: list[str]) -> bool:
