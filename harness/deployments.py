@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import httpx
 
 from harness.processes import Process, wait_for
-from harness.servers import redis_server, s3_server
+from harness.servers import Postgres, redis_server, s3_server
 from harness.service import Actiond
 
 
@@ -17,6 +17,7 @@ class Deployment:
     workers: list
     redis: Process | None = None
     s3: Process | None = None
+    postgres: Process | None = None
 
     @property
     def api(self):
@@ -44,15 +45,19 @@ class Deployment:
 
 @contextmanager
 def deploy(kind, folder, **settings):
-    """`embedded`; `redis`, with an API and two workers on one folder; or `s3`, with two of each on their own."""
+    """`embedded`; `redis`, with an API and two workers that share a folder and its SQLite; or `s3`, with two of each
+    in folders of their own, sharing a bucket and PostgreSQL."""
     with ExitStack() as stack:
         if kind == "embedded":
             server = stack.enter_context(Actiond(folder, **settings)).wait_ready()
             yield Deployment([server], [server])
             return
         redis = stack.enter_context(redis_server(folder))
-        s3 = stack.enter_context(s3_server(folder)) if kind == "s3" else None
-        settings |= {"redis_url": redis.url} | ({"store_url": "s3://actiond", "env": s3.client_env} if s3 else {})
+        settings |= {"redis_url": redis.url}
+        s3 = postgres = None
+        if kind == "s3":
+            s3, postgres = stack.enter_context(s3_server(folder)), stack.enter_context(Postgres(folder))
+            settings |= {"store_url": "s3://actiond", "env": s3.client_env, "database_url": postgres.url}
 
         def start(name, command, workers):
             return stack.enter_context(Actiond(folder / name if s3 else folder, command, workers=workers, **settings))
@@ -62,4 +67,4 @@ def deploy(kind, folder, **settings):
         for worker in workers:
             wait_for(lambda worker=worker: "Ready" in worker.log.read_text(), 600, "a ready worker")
         apis[0].wait_ready()
-        yield Deployment(apis, workers, redis, s3)
+        yield Deployment(apis, workers, redis, s3, postgres)

@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 from actiond.core.settings import Settings
 from actiond.models.catalog import Catalog
 from actiond.models.loader import Loader
-from actiond.storage.store import Store
 
 
 def load_model(name):
@@ -16,7 +15,7 @@ def load_model(name):
     async def load():
         with tempfile.TemporaryDirectory() as folder:
             settings = Settings(data_dir=folder, store_url=None)
-            catalog = Catalog(Store(settings))
+            catalog = Catalog(settings)
             return await Loader(settings, catalog).load(await catalog.card(name))
 
     with ThreadPoolExecutor(1) as thread:

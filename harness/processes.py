@@ -30,14 +30,21 @@ def wait_for(condition, timeout_s=30, what="the condition"):
 class Process:
     """A program with its output in `log`, which can be killed and started again."""
 
-    def __init__(self, command, log, *, env=None, port=None):
+    def __init__(self, command, log, *, env=None, port=None, user=None):
         self.command, self.log, self.env, self.port = [str(part) for part in command], log, env, port
+        self._user = user
         self.start()
 
     def start(self):
         with self.log.open("ab") as log:
             self.popen = subprocess.Popen(
-                self.command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=self.env, cwd=self.log.parent
+                self.command,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                env=self.env,
+                cwd="/" if self._user else self.log.parent,
+                user=self._user,
             )
         if self.port:
             wait_for(self._listening, 120, f"{self.command[0]} to listen")

@@ -1,7 +1,9 @@
 """The `actiond` command as a process."""
 
 import os
+import sqlite3
 import sys
+from contextlib import closing
 
 import httpx
 
@@ -36,6 +38,11 @@ class Actiond(Process):
         response = self.upload("/classify", path, {"cache-control": "no-cache"}, **options)
         assert response.is_success, response.text
         return response.json()
+
+    def sql(self, statement, *values):
+        """Run a statement on the SQLite database in the data folder, and give its rows."""
+        with closing(sqlite3.connect(self.data_dir / "actiond.db", timeout=30)) as database, database:
+            return database.execute(statement, values).fetchall()
 
     def finished(self, job_id, timeout_s=120):
         def ended():

@@ -16,6 +16,7 @@ from harness.deployments import deploy
 from harness.drawing import draw
 from harness.mocks import Site
 from harness.models import load_model
+from harness.servers import postgres_program
 from harness.service import Actiond
 
 KNOWN_CLIPS = {
@@ -43,7 +44,7 @@ def missing(what):
 
 
 def need_program(name):
-    return shutil.which(name) or missing(f"the {name} program")
+    return shutil.which(name) or postgres_program(name) or missing(f"the {name} program")
 
 
 def need_module(name):
@@ -105,7 +106,7 @@ def rtsp(tmp_path_factory):
 @pytest.fixture(scope="session", params=["embedded", "redis", "s3"])
 def service(request, vtn, tmp_path_factory):
     """actiond in each way that it is deployed."""
-    for program in {"embedded": [], "redis": ["redis-server"], "s3": ["redis-server", "weed"]}[request.param]:
+    for program in {"embedded": [], "redis": ["redis-server"], "s3": ["redis-server", "weed", "initdb"]}[request.param]:
         need_program(program)
     with deploy(request.param, tmp_path_factory.mktemp(request.param), allow_hosts="127.0.0.1") as service:
         yield service

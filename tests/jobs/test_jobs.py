@@ -99,5 +99,4 @@ def test_sigterm_lets_a_running_job_finish(vtn, tmp_path):
     with Actiond(tmp_path) as server:
         id = server.upload("/jobs", draw(tmp_path / "minute.mp4", seconds=60, fps=2), timeline=True).json()["id"]
         wait_for(lambda: server.http.get(f"/jobs/{id}").json()["status"] == "running")
-    (outcome,) = (server.data_dir / "outcomes").rglob("*.json")
-    assert json.loads(outcome.read_text())["status"] == "done"
+    assert server.sql("SELECT status FROM jobs") == [("done",)]

@@ -70,7 +70,7 @@ def test_each_kind_of_failure_is_named(server, rtsp, fire):
     for name, camera in cameras.items():
         server.http.put(f"/cameras/{name}", json=camera)
         assert name in wait_for(lambda name=name: state(server, name)["detail"])
-        assert [event["phase"] for event in events(server, camera=name)] == ["offline"]
+        assert [event["phase"] for event in wait_for(partial(events, server, camera=name))] == ["offline"]
         server.http.delete(f"/cameras/{name}")
     assert "hunter2" not in server.log.read_text()
     assert "never say" in server.http.put("/cameras/a", json={"url": url, "alert_on": ["falling"]}).text
@@ -120,14 +120,15 @@ def test_outages_are_events_and_reach_home_assistant(vtn, fire, tmp_path):
         broker.kill()
         source.signal(signal.SIGSTOP)
         wait_for(lambda: state(server, "gate")["state"] == "offline", 10)
-        assert len(list((server.data_dir / "outbox/mqtt").iterdir())) == 2
+        wait_for(lambda: len(server.sql("SELECT id FROM outbox WHERE channel = 'mqtt'")) == 2)
         broker.start()
         wait_for(
             lambda: retained("actiond/gate/availability") == "offline" and retained(config["state_topic"]) == "OFF"
         )
-        wait_for(lambda: not list((server.data_dir / "outbox/mqtt").iterdir()))
+        wait_for(lambda: not server.sql("SELECT id FROM outbox"))
         source.signal(signal.SIGCONT)
         wait_for(lambda: state(server, "gate")["prediction"], 15)
+        wait_for(lambda: events(server, phase="online"))
         assert [event["phase"] for event in events(server)][::-1][:4] == ["start", "end", "offline", "online"]
         server.kill()
         wait_for(lambda: retained("actiond/status") == "offline")

@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -61,14 +59,13 @@ def test_a_taught_model_learns_motion_and_serves_everywhere(service, balls, tmp_
 def test_a_taught_model_survives_a_restart_and_refits_for_a_new_encoder(vtn, balls, tmp_path):
     with Actiond(tmp_path) as server:
         version = teach(server, "kept", balls)["version"]
-    file = server.data_dir / "cards/kept.json"
-    file.write_text(json.dumps(json.loads(file.read_text()) | {"network": {"encoder": "older"}}))
+    server.sql("UPDATE models SET card = json_set(card, '$.network.encoder', 'older')")
     for path in (server.data_dir / "descriptions/kept").iterdir():
         path.write_bytes(path.read_bytes().replace(description_digest(vtn.card).encode(), b"older-digest"))
     with Actiond(tmp_path) as server:
         result = server.classify(balls["Rising"][-1], model="kept")
     assert result["action"] == "Rising" and result["model_version"] != version
-    assert json.loads(file.read_text())["network"] == {"encoder": description_digest(vtn.card)}
+    assert server.sql("SELECT json_extract(card, '$.network.encoder') FROM models") == [(description_digest(vtn.card),)]
 
 
 def test_mistakes_are_explained(server, videos):

@@ -9,10 +9,10 @@ from actiond.api.intake import MAX_FIELDS_BYTES, Shared, read_json
 from actiond.api.openapi import json_body
 from actiond.core.errors import NotFoundError
 from actiond.live.cameras import Camera, CameraSettings, Watch, snapshot_key
-from actiond.live.events import Event, EventFilter
+from actiond.live.event_list import Event, EventFilter
 from actiond.network.links import RTSP
 from actiond.schema.options import parse
-from actiond.schema.pages import Page, Paging, first_page, page_of
+from actiond.schema.pages import Page, Paging, page_of
 from actiond.services import Services
 
 router = APIRouter(tags=["cameras"])
@@ -66,7 +66,12 @@ async def camera_snapshot(name: str, services: Shared) -> Response:
 @router.get("/events")
 async def list_events(services: Shared, wanted: Annotated[EventFilter, Query()]) -> Page[Event]:
     """Newest first."""
-    return await first_page(services.events.newest_first(wanted), wanted, lambda event: event.id)
+    return await services.events.page(wanted)
+
+
+@router.get("/events/{id}")
+async def get_event(id: str, services: Shared) -> Event:
+    return await services.events.get(id)
 
 
 @router.get("/events/{id}/snapshot", **JPEG)

@@ -11,9 +11,9 @@ from actiond.api.classify import OTHER_FORMATS, Format, order_from, render
 from actiond.api.intake import Shared, receive
 from actiond.api.openapi import video_body
 from actiond.core.errors import ConflictError
-from actiond.jobs.ledger import Job, Pending
+from actiond.jobs.ledger import Job
 from actiond.schema.options import ClassifyOptions
-from actiond.schema.pages import Page, Paging, first_page
+from actiond.schema.pages import Page, Paging
 from actiond.schema.results import Result
 
 router = APIRouter(prefix="/jobs", tags=["jobs"])
@@ -59,8 +59,13 @@ async def submit(
     async with receive(request, services, JobForm) as intake:
         form = intake.form
         await services.webhooks.check(form.webhook_url)
-        pending = Pending(order=await order_from(request, services, intake), webhook_url=form.webhook_url)
-        job = await services.ledger.accept(pending, intake.upload, form.metadata, idempotency_key)
+        job = await services.ledger.accept(
+            await order_from(request, services, intake),
+            intake.upload,
+            webhook_url=form.webhook_url,
+            metadata=form.metadata,
+            idempotency_key=idempotency_key,
+        )
     response.headers["Location"] = f"/jobs/{job.id}"
     return job
 
@@ -68,7 +73,7 @@ async def submit(
 @router.get("")
 async def list_jobs(services: Shared, paging: Annotated[Paging, Query()]) -> Page[Job]:
     """Newest first."""
-    return await first_page(services.ledger.newest_first(paging.cursor), paging, lambda job: job.id)
+    return await services.ledger.page(paging)
 
 
 @router.get("/{id}")

@@ -86,7 +86,8 @@ async def add_example(name: str, request: Request, services: Shared) -> Example:
 @router.get("/{name}/examples")
 async def list_examples(name: str, services: Shared, paging: Annotated[Paging, Query()]) -> Page[Example]:
     await _describe(services, name)
-    return page_of(await services.examples.all(name), paging, lambda example: example.id)
+    following = await services.examples.all(name, after=paging.cursor or "", limit=paging.limit + 1)
+    return page_of(following, paging, lambda example: example.id)
 
 
 @router.delete("/{name}/examples/{id}", status_code=204)

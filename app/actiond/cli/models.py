@@ -10,7 +10,6 @@ from actiond.cli.common import command, out, read_settings
 from actiond.cli.import_model import import_model
 from actiond.models.catalog import Catalog
 from actiond.models.loader import Loader
-from actiond.storage.store import Store
 
 app = typer.Typer(help="List, fetch and import models.", no_args_is_help=True)
 app.command("import")(import_model)
@@ -21,7 +20,7 @@ app.command("import")(import_model)
 async def list_models() -> None:
     """Show every model, and whether it is built."""
     settings = read_settings()
-    catalog = Catalog(Store(settings))
+    catalog = Catalog(settings)
     loader = Loader(settings, catalog)
     table = Table("name", "labels", "installed", "description", box=None)
     for card in await catalog.cards():
@@ -37,6 +36,6 @@ async def pull(
 ) -> None:
     """Fetch and build a model now, so that serving it needs no network."""
     settings = read_settings(weights_dir=folder)
-    catalog = Catalog(Store(settings))
+    catalog = Catalog(settings)
     await Loader(settings, catalog).load(await catalog.card(name))
     out.print(f"{name} is ready.")

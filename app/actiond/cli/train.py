@@ -12,7 +12,6 @@ from actiond.core.settings import Settings
 from actiond.models.catalog import Catalog, check_own_name
 from actiond.models.loader import Loader
 from actiond.models.training.request import Trained, TrainingRequest
-from actiond.storage.store import Store
 from actiond.training.architectures import ARCHITECTURES, train
 from actiond.training.teachers import teacher_probabilities
 
@@ -60,7 +59,7 @@ async def train_model(
 
 
 async def register(trained: Trained, settings: Settings) -> None:
-    catalog = Catalog(Store(settings))
+    catalog = Catalog(settings)
     await catalog.add(trained.card, trained.weights)
     await Loader(settings, catalog).load(trained.card)
     out.print(f"{trained.card.name} is ready. Try it: actiond classify VIDEO --model {trained.card.name}")

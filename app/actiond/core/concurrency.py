@@ -3,10 +3,10 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NoReturn, TypeVar
 
-from actiond.core.errors import ActiondError
+from actiond.core.errors import ActiondError, UnavailableError
 
 Item = TypeVar("Item")
 T = TypeVar("T")
@@ -51,6 +51,29 @@ async def cancel(tasks: Iterable["asyncio.Task[Any]"]) -> None:
     for task in tasks:
         if not task.cancelled():
             task.exception()  # whoever cared about it has seen it
+
+
+async def uninterrupted(work: Awaitable[T]) -> T:
+    """Let `work` finish even if the caller is cancelled, which takes effect afterwards."""
+    task = asyncio.ensure_future(work)
+    try:
+        return await asyncio.shield(task)
+    except asyncio.CancelledError:
+        while not task.done():
+            with suppress(asyncio.CancelledError):
+                await asyncio.wait([task])
+        await cancel([task])
+        raise
+
+
+async def patiently(work: Callable[[], Awaitable[T]], *, pause_s: float = 1) -> T:
+    """Try `work` until what it needs is available again."""
+    while True:
+        try:
+            return await work()
+        except UnavailableError as error:
+            log.warning("%s", error)
+            await asyncio.sleep(pause_s)
 
 
 async def every(interval_s: float, chore: Callable[[], Awaitable[object]]) -> NoReturn:

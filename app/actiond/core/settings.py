@@ -36,6 +36,7 @@ class Settings(BaseSettings):
     max_jobs: int = Field(10_000, ge=1)
     max_streams: int = Field(256, ge=1)
     decoder_patience_s: float = Field(30, gt=0)
+    client_patience_s: float = Field(30, gt=0)
 
     job_retention_days: float = Field(7, gt=0)
     event_retention_days: float = Field(14, gt=0)

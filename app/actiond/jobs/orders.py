@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 
 from actiond.network.links import Link
 from actiond.schema.options import ClassifyOptions, Options
+from actiond.schema.results import Result
 from actiond.teaching.examples import NewExample
 from actiond.video.keypoints import KeypointClip
 
@@ -28,6 +29,11 @@ class ClassifyOrder(BaseModel):
     options: ClassifyOptions
     fresh: bool = False
     """Ignore the cache."""
+
+
+JobOrder = ClassifyOrder
+JobResult = Result
+"""What a job may be asked, and what it gives. Another kind joins both unions, and `RunningJob._carry_out`."""
 
 
 class ExampleOrder(NewExample):

@@ -1,13 +1,13 @@
 """The cameras that users have added, and what their workers say about them."""
 
 import re
-import time
-from typing import Annotated, Literal
+from typing import Annotated
 
-from pydantic import BaseModel, Field, StringConstraints
+from pydantic import Field, StringConstraints
+from sqlalchemy import delete, func, select, update
 from ulid import ULID
 
-from actiond.core.errors import BusyError, InvalidError, NotFoundError
+from actiond.core.errors import BusyError, ConflictError, InvalidError, NotFoundError
 from actiond.core.labels import same_key
 from actiond.live.zones import Rules
 from actiond.models.cards import Card
@@ -17,12 +17,12 @@ from actiond.schema.options import Labels, Options, RegionField
 from actiond.schema.results import Documented
 from actiond.schema.video import VideoInfo
 from actiond.storage.broker import Broker
-from actiond.storage.store import Store
+from actiond.storage.database import Database, parse_record
+from actiond.storage.tables.cameras import cameras
 
 NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
 MAX_CAMERAS = 4096
 STATUS_TTL_S = 8
-REREAD_S = 60
 
 
 class Watch(Options):
@@ -49,16 +49,10 @@ class CameraSettings(Watch, Link):
             )
 
 
-class StoredCamera(BaseModel):
-    format: Literal[1] = 1
-    name: str
-    settings: CameraSettings
-
-
 class CameraStatus(Documented):
     state: State = "connecting"
     detail: str | None = None
-    """Why the camera is offline."""
+    """Why the camera is offline, or why its events cannot be recorded."""
     lag_ms: int | None = None
     prediction: LivePrediction | None = None
     zone_predictions: dict[str, LivePrediction] = {}
@@ -76,44 +70,45 @@ class Camera(CameraStatus, Watch):
 
 
 class Cameras:
-    def __init__(self, store: Store, broker: Broker) -> None:
-        self._store, self._broker = store, broker
+    def __init__(self, database: Database, broker: Broker) -> None:
+        self._database, self._broker = database, broker
         self._all: dict[str, CameraSettings] = {}
-        self._revision: bytes | None = None
-        self._read_at = 0.0
+        self._revisions: set[str] = set()
 
     async def all(self) -> dict[str, CameraSettings]:
-        """Every camera. The store is read again only when the broker says that something changed."""
-        revision = await self._broker.get("cameras:revision") or await self._touch()
-        if revision != self._revision or time.monotonic() - self._read_at > REREAD_S:
-            names = await self._store.names("cameras")
-            stored = [await self._store.read(f"cameras/{name}", StoredCamera) for name in names]
-            self._all = {camera.name: camera.settings for camera in stored if camera}
-            self._revision, self._read_at = revision, time.monotonic()
+        """Every camera that can be read. Their settings are read again only when one has changed."""
+        if set((await self._database.execute(select(cameras.c.revision))).scalars()) != self._revisions:
+            rows = (await self._database.execute(select(cameras).order_by(cameras.c.name))).all()
+            parsed = {row.name: parse_record(CameraSettings, row.settings, f"camera {row.name}") for row in rows}
+            self._all = {name: settings for name, settings in parsed.items() if settings}
+            self._revisions = {row.revision for row in rows}
         return self._all
 
     async def get(self, name: str) -> CameraSettings:
-        stored = await self._store.read(f"cameras/{name}.json", StoredCamera) if re.fullmatch(NAME, name) else None
+        stored = (await self._database.execute(select(cameras.c.settings).where(cameras.c.name == name))).scalar()
         if stored is None:
-            raise NotFoundError("There is no such camera. Add it with PUT /cameras/{name}; GET /cameras lists them.")
-        return stored.settings
+            raise _no_such_camera()
+        if settings := parse_record(CameraSettings, stored, f"camera {name}"):
+            return settings
+        raise ConflictError("This camera's stored settings cannot be read. Replace them with PUT, or DELETE it.")
 
     async def put(self, name: str, settings: CameraSettings) -> bool:
         """Add or replace a camera, and say whether it is new."""
         if not re.fullmatch(NAME, name):
             raise InvalidError("A camera's name is up to 64 letters, digits, - and _.")
-        names = await self._store.names("cameras")
-        new = f"{name}.json" not in names
-        if new and len(names) >= MAX_CAMERAS:
-            raise BusyError(f"There are {MAX_CAMERAS} cameras already. Remove one first.")
-        await self._store.put(f"cameras/{name}.json", StoredCamera(name=name, settings=settings))
-        await self._touch()
-        return new
+        values = {"settings": settings.model_dump_json(), "revision": str(ULID())}
+        async with self._database.transaction() as transaction:
+            if (await transaction.execute(update(cameras).where(cameras.c.name == name).values(values))).rowcount:
+                return False
+            if (await transaction.execute(select(func.count()).select_from(cameras))).scalar_one() >= MAX_CAMERAS:
+                raise BusyError(f"There are {MAX_CAMERAS} cameras already. Remove one first.")
+            insert = transaction.insert(cameras).values(name=name, **values)
+            await transaction.execute(insert.on_conflict_do_update(index_elements=["name"], set_=values))
+        return True
 
     async def remove(self, name: str) -> None:
-        await self.get(name)
-        await self._store.delete(f"cameras/{name}.json")
-        await self._touch()
+        if not (await self._database.execute(delete(cameras).where(cameras.c.name == name))).rowcount:
+            raise _no_such_camera()
 
     async def report(self, name: str, status: CameraStatus) -> None:
         await self._broker.set(f"camera:{name}:status", status.model_dump_json().encode(), STATUS_TTL_S)
@@ -123,18 +118,17 @@ class Cameras:
         reports = await self._broker.get_many([f"camera:{name}:status" for name in names])
         return [CameraStatus.model_validate_json(report or "{}") for report in reports]
 
-    async def show(self, cameras: dict[str, CameraSettings]) -> list[Camera]:
+    async def show(self, chosen: dict[str, CameraSettings]) -> list[Camera]:
         shown = []
-        for (name, settings), status in zip(cameras.items(), await self.statuses(list(cameras)), strict=True):
+        for (name, settings), status in zip(chosen.items(), await self.statuses(list(chosen)), strict=True):
             watch = settings.model_dump(include=set(Watch.model_fields))
             watch["webhook_url"] = settings.webhook_url and str(Address.parse(settings.webhook_url, HTTP))
             shown.append(Camera(name=name, url=str(settings.address(RTSP)), **watch, **dict(status)))
         return shown
 
-    async def _touch(self) -> bytes:
-        revision = str(ULID()).encode()
-        await self._broker.set("cameras:revision", revision, 86400)
-        return revision
+
+def _no_such_camera() -> NotFoundError:
+    return NotFoundError("There is no such camera. Add it with PUT /cameras/{name}; GET /cameras lists them.")
 
 
 def channel_of(name: str) -> str:

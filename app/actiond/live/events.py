@@ -1,143 +1,169 @@
-"""Cameras' events: stored, then delivered at least once.
+"""Cameras' events. Each is stored in one transaction with the messages that tell of it.
 
-events/../ID.CAMERA.json   the event
 snapshots/../ID.jpg        the whole picture at its start
 reels/../ID.safetensors    the window that raised it
-open/CAMERA/ID.json        an event that still needs its counterpart, whichever worker comes to write it
 """
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Sequence
-from datetime import UTC, datetime, timedelta
-from typing import Literal
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
 
-from pydantic import BaseModel, Field
+from sqlalchemy import delete, select, update
 from ulid import ULID
 
 from actiond.core.errors import InvalidError, NotFoundError
 from actiond.core.labels import same_key
 from actiond.core.settings import Settings
+from actiond.live.event_list import Event, EventFilter, id_at, page_query
 from actiond.notify.outbox import Outbox
 from actiond.notify.webhooks import Webhooks
 from actiond.recognition.recording import Recording
-from actiond.schema.messages import LiveEvent
-from actiond.schema.pages import Paging
-from actiond.schema.results import left_out_if_none
+from actiond.schema.pages import Page
 from actiond.schema.video import VideoInfo
-from actiond.storage.broker import Broker
-from actiond.storage.store import Store, dated, is_id
+from actiond.storage.blobs import Blobs, dated
+from actiond.storage.database import Database, Transaction, parse_record
+from actiond.storage.fences import Fence
+from actiond.storage.tables.cameras import events
 from actiond.video import frame_files
 from actiond.video.frames import Frame, View
 
+FILES = {"snapshots": "jpg", "reels": "safetensors"}
+"""The folders of what is kept beside an event, and their files' suffixes."""
+EXPIRY_BATCH = 500
 
-class Event(LiveEvent):
-    id: str = Field(default_factory=lambda: str(ULID()))
-    camera: str
-    time: datetime = Field(default_factory=lambda: datetime.now(UTC))
-    """When it was raised."""
-    closes: str | None = left_out_if_none()
-    """The id of the `start` that this ends, or of the `offline`."""
-    detail: str | None = left_out_if_none()
-    snapshot_url: str | None = left_out_if_none()
-
-
-class StoredEvent(BaseModel):
-    format: Literal[1] = 1
-    event: Event
-
-
-class EventFilter(Paging):
-    camera: str | None = None
-    label: str | None = None
-    since: datetime | None = None
-    """ISO 8601 or Unix seconds; UTC if it has no offset."""
-    until: datetime | None = None
+# A range, not `IS NOT NULL`, so that SQLite prefers the small index of open events to those for lists.
+_OPEN = select(events).where(events.c.seen_at > 0)
 
 
 class Events:
-    def __init__(self, settings: Settings, store: Store, broker: Broker, webhooks: Webhooks) -> None:
-        self._settings, self._store, self._webhooks = settings, store, webhooks
-        self.mqtt_outbox = Outbox("mqtt", store, broker)
+    def __init__(self, settings: Settings, database: Database, blobs: Blobs, webhooks: Webhooks) -> None:
+        self._settings, self._database, self._blobs, self._webhooks = settings, database, blobs, webhooks
+        self.mqtt_outbox = Outbox(database, "mqtt")
 
-    async def record(
-        self, event: Event, webhook_url: str | None, snapshot: bytes | None = None, frames: Sequence[Frame] = ()
-    ) -> None:
-        """Safe to repeat. An opening is noted first and struck off last, so a death never leaves one open."""
-        stored = StoredEvent(event=event)
-        if snapshot:
-            event.snapshot_url = f"/events/{event.id}/snapshot"
-            await self._store.put(dated("snapshots", f"{event.id}.jpg"), snapshot)
-        if frames:
-            await self._store.put(
-                dated("reels", f"{event.id}.safetensors"), await asyncio.to_thread(frame_files.pack, frames)
+    async def take_over(self, fence: Fence, camera: str, webhook_url: str | None, *, removed: bool = False) -> None:
+        """Shut out the camera's earlier worker, and end the actions that it left open when it last saw them.
+
+        An outage stays open, unless the camera was `removed`.
+        """
+        async with self._database.transaction() as transaction:
+            await fence.take(transaction)
+            for start, seen_at in await self._open(transaction, camera):
+                if start.phase == "start":
+                    end = Event(phase="end", camera=camera, label=start.label, score=start.score, zone=start.zone)
+                    end.closes, end.detail = start.id, "The camera's worker stopped."
+                    end.duration_s = round(max(seen_at - start.time.timestamp(), 0), 3)
+                    await self._write(transaction, end, webhook_url)
+                elif removed:
+                    await self._close(transaction, start.id)
+
+    async def record(self, fence: Fence, event: Event, webhook_url: str | None) -> bool:
+        """Store an event and queue its messages, and say whether it was news. Safe to repeat.
+
+        `offline` is no news during an outage, nor `online` outside one, nor a second end of anything.
+        """
+        async with self._database.transaction() as transaction:
+            await fence.check(transaction)
+            if event.phase in ("offline", "online"):
+                still_open = await self._open(transaction, event.camera)
+                outage = next((each.id for each, _ in still_open if each.phase == "offline"), None)
+                if (outage is None) == (event.phase == "online"):
+                    return False
+                event.closes = outage
+            return await self._write(transaction, event, webhook_url)
+
+    async def still_going(self, fence: Fence, ids: Collection[str], seen_at: float) -> None:
+        """Note that open events had not ended by `seen_at`, in case their worker dies."""
+        async with self._database.transaction() as transaction:
+            await fence.check(transaction)
+            await transaction.execute(
+                update(events).where(events.c.id.in_(ids), events.c.seen_at < seen_at).values(seen_at=seen_at)
             )
-        if not event.closes:
-            await self._store.put(f"open/{event.camera}/{event.id}.json", stored)
-        if webhook_url:
-            await self._webhooks.send(event.id, webhook_url, f"camera.{event.phase}", event)
-        if self._settings.mqtt_url:
-            await self.mqtt_outbox.put(f"{event.id}.json", stored)
-        await self._store.put(dated("events", f"{event.id}.{event.camera}.json"), stored)
-        if event.closes:
-            await self._store.delete(f"open/{event.camera}/{event.closes}.json")
 
-    async def open(self, camera: str) -> list[Event]:
-        names = await self._store.names(f"open/{camera}")
-        return [s.event for name in names if (s := await self._store.read(f"open/{camera}/{name}", StoredEvent))]
+    async def keep_pictures(self, id: str, snapshot: bytes | None, frames: Sequence[Frame]) -> None:
+        if snapshot:
+            await self._blobs.put(_key("snapshots", id), snapshot)
+        if frames:
+            await self._blobs.put(_key("reels", id), await asyncio.to_thread(frame_files.pack, frames))
 
     async def cameras_with_open(self) -> set[str]:
-        return {name.partition("/")[0] for name in await self._store.names("open")}
+        return set((await self._database.execute(_OPEN.with_only_columns(events.c.camera))).scalars())
 
-    async def abandon(self, camera: str, webhook_url: str | None, *, removed: bool) -> None:
-        """End the actions that a dead worker left open. An outage stays open unless the camera was `removed`."""
-        for event in await self.open(camera):
-            if event.phase == "start":
-                end = Event(phase="end", camera=camera, label=event.label, score=event.score, zone=event.zone)
-                end.closes, end.detail = event.id, "The camera's worker stopped."
-                end.duration_s = round((end.time - event.time) / timedelta(seconds=1), 3)
-                await self.record(end, webhook_url)
-            elif removed:
-                await self._store.delete(f"open/{camera}/{event.id}.json")
+    async def get(self, id: str) -> Event:
+        record = (await self._database.execute(select(events.c.record).where(events.c.id == id))).scalar()
+        if record and (event := parse_record(Event, record, f"event {id}")):
+            return event
+        days = self._settings.event_retention_days
+        raise NotFoundError(f"There is no such event. Events are kept for {days:g} days; see GET /events.")
 
-    async def newest_first(self, wanted: EventFilter) -> AsyncIterator[Event]:
-        since, until = _id_at(wanted.since, ""), _id_at(wanted.until, "~")
-        async for name in self._store.newest_first("events", before=min(until, wanted.cursor or "~")):
-            if name < since:
-                return
-            if wanted.camera in (None, name.split(".")[1]):
-                stored = await self._store.read(dated("events", name), StoredEvent)
-                if stored and (wanted.label is None or same_key(wanted.label) == same_key(stored.event.label or "")):
-                    yield stored.event
+    async def page(self, wanted: EventFilter) -> Page[Event]:
+        """Newest first."""
+        rows = (await self._database.execute(page_query(wanted))).all()
+        parsed = (parse_record(Event, row.record, f"event {row.id}") for row in rows[: wanted.limit])
+        next_cursor = rows[wanted.limit - 1].id if len(rows) > wanted.limit else None
+        return Page(items=[event for event in parsed if event], next=next_cursor)
 
     async def snapshot(self, id: str) -> bytes:
-        return await self._attachment("snapshots", id, "jpg")
+        return await self._file("snapshots", id)
 
     async def recording(self, id: str, view: View) -> Recording:
-        frames = frame_files.unpack(await self._attachment("reels", id, "safetensors"))
+        frames = frame_files.unpack(await self._file("reels", id))
         height, width = frames[0].picture.shape[:2]
         if view.square != (height == width) or (view.square and width != view.size):
             raise InvalidError("This event's frames were cut for another kind of model. Teach on the camera's kind.")
         return Recording(frames, VideoInfo(0, width, height, "mjpeg"))
 
     async def expire(self) -> None:
-        cutoff = str(ULID.from_timestamp(time.time() - self._settings.event_retention_days * 86400))
-        for folder in ("events", "snapshots", "reels"):
-            async for name in self._store.newest_first(folder, before=cutoff):
-                await self._store.delete(dated(folder, name))
-        for name in await self.mqtt_outbox.names():
-            if name < cutoff:
-                await self.mqtt_outbox.remove(name)
+        """Delete old events with their files. One that is still open stays, so that it can be ended."""
+        cutoff = max(time.time() - self._settings.event_retention_days * 86400, 0)
+        cutoff_id = id_at(datetime.fromtimestamp(cutoff, UTC))
+        old = select(*events.c["id", "has_files"]).where(events.c.id < cutoff_id, events.c.seen_at.is_(None))
+        while rows := (await self._database.execute(old.order_by(events.c.id).limit(EXPIRY_BATCH))).all():
+            await self._blobs.delete(*(_key(folder, row.id) for row in rows if row.has_files for folder in FILES))
+            await self._database.execute(delete(events).where(events.c.id.in_([row.id for row in rows])))
+        for folder in FILES:  # files whose event was never recorded
+            await self._blobs.clear_dated(folder, before=cutoff_id)
+        await self.mqtt_outbox.expire(cutoff)
 
-    async def _attachment(self, folder: str, id: str, suffix: str) -> bytes:
-        if is_id(id) and (data := await self._store.get(dated(folder, f"{id}.{suffix}"))):
-            return data
+    async def _write(self, transaction: Transaction, event: Event, webhook_url: str | None) -> bool:
+        if event.closes and not await self._close(transaction, event.closes):
+            return False
+        record = event.model_dump_json()
+        insert = transaction.insert(events).values(
+            id=event.id,
+            camera=event.camera,
+            phase=event.phase,
+            label_key=same_key(event.label or ""),
+            record=record,
+            has_files=event.phase == "start",
+            seen_at=None if event.closes else event.time.timestamp(),
+        )
+        if not (await transaction.execute(insert.on_conflict_do_nothing())).rowcount:
+            return False
+        if webhook_url:
+            await self._webhooks.queue(transaction, event.id, webhook_url, f"camera.{event.phase}", event)
+        if self._settings.mqtt_url:
+            await self.mqtt_outbox.put(transaction, f"actiond/{event.camera}/events", event.id, record)
+        return True
+
+    async def _close(self, transaction: Transaction, id: str) -> bool:
+        """Whether the event was open until now."""
+        close = update(events).where(events.c.id == id, events.c.seen_at.is_not(None)).values(seen_at=None)
+        return bool((await transaction.execute(close)).rowcount)
+
+    async def _open(self, transaction: Transaction, camera: str) -> list[tuple[Event, float]]:
+        """A camera's open events, each with when it was last seen going on."""
+        rows = [row for row in await transaction.execute(_OPEN) if row.camera == camera]
+        return [(event, row.seen_at) for row in rows if (event := parse_record(Event, row.record, f"event {row.id}"))]
+
+    async def _file(self, folder: str, id: str) -> bytes:
+        with suppress(ValueError):  # only a ULID is safe to put in a key
+            if data := await self._blobs.get(_key(folder, str(ULID.from_str(id)))):
+                return data
         days = self._settings.event_retention_days
         raise NotFoundError(f"No pictures are kept under this id. Only `start` events have them, for {days:g} days.")
 
 
-def _id_at(moment: datetime | None, default: str) -> str:
-    """The time part of the ids made at `moment`."""
-    if moment is None:
-        return default
-    return str(ULID.from_timestamp(max(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp(), 0.0)))[:10]
+def _key(folder: str, id: str) -> str:
+    return dated(folder, f"{id}.{FILES[folder]}")

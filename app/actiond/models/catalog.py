@@ -1,26 +1,43 @@
-"""The models that can be named: those that ship with the package, and those that users added to the store."""
+"""The models that can be named: those that ship with the package, and those that users added."""
 
 import re
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from actiond.core.errors import ConflictError, InvalidError, NotFoundError
+from actiond.core.settings import Settings
 from actiond.models.cards import SHIPPED, Card, shipped_cards
-from actiond.storage.store import Store
+from actiond.storage.blobs import Blobs
+
+if TYPE_CHECKING:
+    from actiond.models.own import OwnModels
+    from actiond.storage.database import Database
 
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 
 
 class Catalog:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    """Naming a shipped model touches no database."""
+
+    def __init__(self, settings: Settings, database: "Database | None" = None) -> None:
+        """Without `database` it connects by itself when it must, and needs no closing."""
+        self._settings, self._database = settings, database
+
+    @cached_property
+    def own(self) -> "OwnModels":
+        from actiond.models.own import OwnModels  # slow to import
+        from actiond.storage.database import Database
+
+        return OwnModels(self._database or Database(self._settings, pooled=False), Blobs(self._settings))
 
     async def cards(self) -> list[Card]:
-        own = [await self._store.read(f"cards/{name}", Card) for name in await self._store.names("cards")]
-        return [*shipped_cards().values(), *filter(None, own)]
+        own = [card for card in await self.own.cards() if card.name not in shipped_cards()]
+        return [*shipped_cards().values(), *own]
 
     async def find(self, name: str) -> Card | None:
         if name in shipped_cards() or not NAME.fullmatch(name):
             return shipped_cards().get(name)
-        return await self._store.read(f"cards/{name}.json", Card)
+        return await self.own.find(name)
 
     async def card(self, name: str) -> Card:
         if card := await self.find(name):
@@ -31,23 +48,16 @@ class Catalog:
     async def add(self, card: Card, weights: bytes) -> None:
         """Make a model servable on every worker. `card.version` must differ whenever `weights` does."""
         check_own_name(card.name)
-        previous = await self.find(card.name)
-        await self._store.put(f"weights/{card.name}/{card.weights}", weights)
-        await self._store.put(f"cards/{card.name}.json", card)
-        if previous and previous.weights != card.weights:
-            await self._store.delete(f"weights/{card.name}/{previous.weights}")
+        await self.own.finish_fit(await self.own.begin_fit(card.name), card, weights)
 
     async def remove(self, name: str) -> None:
         check_own_name(name)
-        await self._store.delete(f"cards/{name}.json")
-        await self._store.clear(f"weights/{name}")
+        await self.own.remove(name)
 
     async def weights(self, card: Card) -> bytes:
         if card.name in shipped_cards():
             return (SHIPPED / str(card.weights)).read_bytes()
-        if weights := await self._store.get(f"weights/{card.name}/{card.weights}"):
-            return weights
-        raise ConflictError(f"The model {card.name} was changed or removed just now. Try again.")
+        return await self.own.weights(card)
 
 
 def check_own_name(name: str) -> None:

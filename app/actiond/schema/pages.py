@@ -1,6 +1,6 @@
 """Lists, a page at a time."""
 
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import Callable, Iterable
 from typing import Generic, TypeVar
 
 from pydantic import Field
@@ -21,17 +21,6 @@ class Page(Documented, Generic[Item]):
     items: list[Item]
     next: str | None = None
     """Pass this as `cursor` for the next page; null on the last."""
-
-
-async def first_page(items: AsyncIterator[Item], paging: Paging, key: Callable[[Item], str]) -> Page[Item]:
-    """The start of `items`, which already begin after the cursor."""
-    page = Page[Item](items=[])
-    async for item in items:
-        if len(page.items) == paging.limit:
-            page.next = key(page.items[-1])
-            break
-        page.items.append(item)
-    return page
 
 
 def page_of(items: Iterable[Item], paging: Paging, key: Callable[[Item], str]) -> Page[Item]:

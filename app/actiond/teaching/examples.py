@@ -1,24 +1,22 @@
 """A taught model's examples. Their frames are kept, so that a new encoder can describe them again.
 
-examples/MODEL/ID.json                        what it shows
 example-reels/MODEL/ID.safetensors            its frames
 descriptions/MODEL/ID.safetensors             a vector per window, under the digest of the encoder that made it
 """
 
-from typing import Literal
-
-from pydantic import BaseModel
 from safetensors.numpy import load, save
+from sqlalchemy import delete, select
 
 from actiond.core.arrays import Floats
 from actiond.core.errors import NotFoundError
 from actiond.core.regions import WHOLE
-from actiond.models.catalog import NAME
 from actiond.schema.options import Excerpt, Label, RegionField
 from actiond.schema.results import Documented
-from actiond.storage.store import Store
+from actiond.storage.blobs import Blobs
+from actiond.storage.database import Database, parse_record
+from actiond.storage.tables.models import examples
 
-FOLDERS = {"examples": "json", "example-reels": "safetensors", "descriptions": "safetensors"}
+FRAMES, DESCRIPTIONS = "example-reels", "descriptions"
 
 
 class Example(Documented):
@@ -41,52 +39,59 @@ class NewExample(Excerpt):
     region: RegionField = WHOLE
 
 
-class StoredExample(BaseModel):
-    format: Literal[1] = 1
-    example: Example
-
-
 class Examples:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, database: Database, blobs: Blobs) -> None:
+        self._database, self._blobs = database, blobs
 
     async def models(self) -> list[str]:
-        return sorted({name.partition("/")[0] for name in await self._store.names("examples")})
+        found = await self._database.execute(select(examples.c.model).distinct().order_by(examples.c.model))
+        return list(found.scalars())
 
     async def ids(self, model: str) -> list[str]:
-        names = await self._store.names(f"examples/{model}") if NAME.fullmatch(model) else []
-        return [name.removesuffix(".json") for name in names]
+        query = select(examples.c.id).where(examples.c.model == model).order_by(examples.c.id)
+        return list((await self._database.execute(query)).scalars())
 
     async def get(self, model: str, id: str) -> Example | None:
-        stored = await self._store.read(_key("examples", model, id), StoredExample)
-        return stored.example if stored else None
+        query = select(examples.c.record).where(examples.c.model == model, examples.c.id == id)
+        record = (await self._database.execute(query)).scalar()
+        return parse_record(Example, record, f"example {id} of {model}") if record else None
 
-    async def all(self, model: str) -> list[Example]:
-        return [example for id in await self.ids(model) if (example := await self.get(model, id))]
+    async def all(self, model: str, *, after: str = "", limit: int | None = None) -> list[Example]:
+        """In the order of their ids."""
+        query = select(examples).where(examples.c.model == model, examples.c.id > after).order_by(examples.c.id)
+        rows = await self._database.execute(query.limit(limit))
+        parsed = (parse_record(Example, row.record, f"example {row.id} of {model}") for row in rows)
+        return [example for example in parsed if example]
 
-    async def add(self, model: str, example: Example, reel: bytes) -> None:
-        await self._store.put(_key("example-reels", model, example.id), reel)
-        await self._store.put(_key("examples", model, example.id), StoredExample(example=example))
+    async def add(self, model: str, example: Example, packed_frames: bytes) -> None:
+        await self._blobs.put(_key(FRAMES, model, example.id), packed_frames)
+        record = example.model_dump_json()
+        async with self._database.transaction() as transaction:
+            insert = transaction.insert(examples).values(model=model, id=example.id, record=record)
+            replace = insert.on_conflict_do_update(index_elements=["model", "id"], set_={"record": record})
+            await transaction.execute(replace)
 
-    async def reel(self, model: str, id: str) -> bytes | None:
-        return await self._store.get(_key("example-reels", model, id))
+    async def packed_frames(self, model: str, id: str) -> bytes | None:
+        return await self._blobs.get(_key(FRAMES, model, id))
 
     async def descriptions(self, model: str, id: str, encoder: str) -> Floats | None:
-        stored = await self._store.get(_key("descriptions", model, id))
+        stored = await self._blobs.get(_key(DESCRIPTIONS, model, id))
         return load(stored).get(encoder) if stored else None
 
     async def describe(self, model: str, id: str, encoder: str, descriptions: Floats) -> None:
-        await self._store.put(_key("descriptions", model, id), save({encoder: descriptions}))
+        await self._blobs.put(_key(DESCRIPTIONS, model, id), save({encoder: descriptions}))
 
     async def remove(self, model: str, id: str) -> None:
-        if id not in await self.ids(model):
+        deleted = await self._database.execute(delete(examples).where(examples.c.model == model, examples.c.id == id))
+        if not deleted.rowcount:
             raise NotFoundError(f"There is no such example. GET /models/{model}/examples lists them.")
-        await self._store.delete(*(_key(folder, model, id) for folder in FOLDERS))
+        await self._blobs.delete(_key(FRAMES, model, id), _key(DESCRIPTIONS, model, id))
 
     async def remove_all(self, model: str) -> None:
-        for folder in FOLDERS:
-            await self._store.clear(f"{folder}/{model}")
+        await self._database.execute(delete(examples).where(examples.c.model == model))
+        for folder in (FRAMES, DESCRIPTIONS):
+            await self._blobs.clear(f"{folder}/{model}")
 
 
 def _key(folder: str, model: str, id: str) -> str:
-    return f"{folder}/{model}/{id}.{FOLDERS[folder]}"
+    return f"{folder}/{model}/{id}.safetensors"

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import logging
 from collections import Counter
 from collections.abc import Container, Sequence
 from contextlib import aclosing
@@ -9,10 +10,11 @@ from pathlib import Path
 from typing import cast
 
 import numpy as np
+from cachetools import TTLCache
 
 from actiond.core.arrays import Floats
 from actiond.core.concurrency import map_limited
-from actiond.core.errors import ConflictError, InvalidError, TooLargeError
+from actiond.core.errors import ActiondError, ConflictError, InvalidError, TooLargeError
 from actiond.core.labels import BACKGROUND, distinct, same_key, tidy
 from actiond.models.base import ReadsText, Teachable
 from actiond.models.cards import Card, Pace, Sampling, shipped_cards
@@ -36,6 +38,9 @@ MOST_WINDOWS = 6
 """Per example; a longer one is represented by this many, spread over it."""
 MAX_EXAMPLES = 3000
 MAX_FPS = 8
+REFIT_RETRY_S = 600
+
+log = logging.getLogger(__name__)
 
 
 class FitReport(Documented):
@@ -55,6 +60,7 @@ class Teacher:
     def __init__(self, engine: Engine, examples: Examples) -> None:
         self._engine, self._catalog, self._examples = engine, engine.catalog, examples
         self._refitting = asyncio.Lock()
+        self._not_refitted: TTLCache[str, bool] = TTLCache(maxsize=1000, ttl=REFIT_RETRY_S)
         self._blanks: dict[str, list[Floats]] = {}
 
     async def base_of(self, name: str, wanted: str | None) -> Card:
@@ -116,20 +122,32 @@ class Teacher:
                 await self._examples.remove(name, id)
 
     async def current(self, card: Card) -> Card:
-        """`card`; or, if it was taught on an encoder that has changed since, the model fitted again."""
-        if (
-            card.base
-            and card.name not in shipped_cards()
-            and card.network["encoder"] != description_digest(shipped_cards()[card.base])
-        ):
-            async with self._refitting:
-                if await self._catalog.card(card.name) == card:
-                    await self.fit(card.name)
-            return await self._catalog.card(card.name)
-        return card
+        """`card`; or, if it was taught on an encoder that has changed since, the model fitted again.
+
+        One that cannot be fitted again is served with the head that it has.
+        """
+        if not card.base or card.name in shipped_cards():
+            return card
+        if card.network["encoder"] == description_digest(shipped_cards()[card.base]):
+            return card
+        async with self._refitting:
+            if card.digest not in self._not_refitted and await self._catalog.card(card.name) == card:
+                try:
+                    await self._refit(card)
+                except ActiondError as error:
+                    log.warning("%s is served as it was fitted on an older encoder. %s", card.name, error)
+                    self._not_refitted[card.digest] = True
+        return await self._catalog.card(card.name)
+
+    async def _refit(self, card: Card) -> None:
+        taught = {same_key(example.label) for example in await self._examples.all(card.name)}
+        if lost := [label for label in card.labels if same_key(label) not in taught]:
+            raise ConflictError(f"Its examples of {lost[0]!r} were removed.")
+        await self.fit(card.name)
 
     async def fit(self, name: str) -> FitReport:
         check_own_name(name)
+        number = await self._catalog.own.begin_fit(name)
         examples = await self._examples.all(name)
         labels = sorted(distinct([example.label for example in examples if example.label != BACKGROUND]))
         if not labels:
@@ -148,7 +166,7 @@ class Teacher:
         card, weights, report = await self._engine.pool.run(
             Priority.JOB, _fit, name, base, labels, examples, described, blanks
         )
-        await self._catalog.add(card, weights)
+        await self._catalog.own.finish_fit(number, card, weights)
         return report
 
     async def _load_base(self, card: Card) -> Teachable:
@@ -157,8 +175,10 @@ class Teacher:
     async def _descriptions(self, name: str, example: Example, base: Teachable) -> Floats:
         descriptions = await self._examples.descriptions(name, example.id, description_digest(base.card))
         if descriptions is None:
-            packed = await self._examples.reel(name, example.id)
-            descriptions = await self._describe(base, frame_files.unpack(packed) if packed else [])
+            packed = await self._examples.packed_frames(name, example.id)
+            if not packed:
+                raise ConflictError(f"The frames of the example {example.id} are gone. Remove it, and fit again.")
+            descriptions = await self._describe(base, frame_files.unpack(packed))
             await self._examples.describe(name, example.id, description_digest(base.card), descriptions)
         return descriptions
 

@@ -1,7 +1,7 @@
 """Cameras and their events on MQTT, with Home Assistant discovery. One worker holds the connection."""
 
+import asyncio
 import hashlib
-import itertools
 import json
 import re
 from collections.abc import Sequence
@@ -13,13 +13,14 @@ from actiond.core.concurrency import race
 from actiond.core.errors import UnavailableError
 from actiond.core.labels import same_key
 from actiond.live.cameras import CameraSettings, CameraStatus
-from actiond.live.events import StoredEvent
 from actiond.network.http import tls_context
 from actiond.network.links import Address
+from actiond.notify.sender import POLL_S
 from actiond.services import Services
 
 STATUS = "actiond/status"
 DISCOVERY = "homeassistant/binary_sensor/actiond"
+STATES_EVERY_S = 0.5
 MOST_SENSORS = 50
 """A camera that alerts on more labels than this gets one sensor for any action."""
 
@@ -53,28 +54,35 @@ class Bridge:
         try:
             async with client:
                 try:
-                    await race(learn(), self._publish(client, retained))
+                    await race(learn(), self._publish_states(client, retained), self._publish_events(client))
                 finally:
                     with suppress(aiomqtt.MqttError):  # a clean goodbye does not fire the will
                         await client.publish(STATUS, "offline", qos=1, retain=True, timeout=1)
         except aiomqtt.MqttError as error:
             raise UnavailableError(f"The MQTT broker at {address.authority} cannot be used: {error}") from None
 
-    async def _publish(self, client: aiomqtt.Client, retained: dict[str, str]) -> None:
+    async def _publish_states(self, client: aiomqtt.Client, retained: dict[str, str]) -> None:
+        """While Redis or the database is away, the states stay as they were."""
+        while True:
+            with suppress(UnavailableError):
+                wanted = await self._topics()
+                for topic, payload in (dict.fromkeys(retained, "") | wanted).items():
+                    if retained.get(topic) != payload:
+                        await client.publish(topic, payload, qos=1, retain=True)
+                        retained[topic] = payload
+                    if not payload:
+                        del retained[topic]
+            await asyncio.sleep(STATES_EVERY_S)
+
+    async def _publish_events(self, client: aiomqtt.Client) -> None:
+        """In order, and with no pauses between attempts: there is one destination, and reconnecting is the retry."""
         outbox = self._services.events.mqtt_outbox
-        for round_ in itertools.count():
-            wanted = await self._topics()
-            for topic, payload in (dict.fromkeys(retained, "") | wanted).items():
-                if retained.get(topic) != payload:
-                    await client.publish(topic, payload, qos=1, retain=True)
-                    retained[topic] = payload
-                if not payload:
-                    del retained[topic]
-            if await outbox.nudged(0.5) or round_ % 20 == 0:
-                for name in await outbox.names():
-                    if stored := await outbox.read(name, StoredEvent):
-                        await client.publish(f"actiond/{stored.event.camera}/events", stored.event.model_dump_json(), 1)
-                        await outbox.remove(name)
+        while True:
+            with suppress(UnavailableError):
+                for message in await outbox.due():
+                    await client.publish(message.destination, message.body, qos=1)
+                    await outbox.remove(message)
+            await asyncio.sleep(POLL_S)
 
     async def _topics(self) -> dict[str, str]:
         """Every retained topic as it should be now."""

@@ -2,34 +2,30 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 from functools import partial
 from typing import Any
 
-from pydantic import BaseModel
 from ulid import ULID
 
-from actiond.core import metrics
 from actiond.core.concurrency import cancel, every, surviving
-from actiond.core.errors import ActiondError, CrashError, UnavailableError
-from actiond.core.logs import request_id
-from actiond.jobs.dispatch import MAX_TRIES, READY, REQUESTS, STREAMS, WORKERS, Assignment, take
+from actiond.jobs.dispatch import READY, REQUESTS, STREAMS, WORKERS, take
 from actiond.jobs.ledger import JOBS
-from actiond.jobs.orders import ClassifyOrder, ExampleOrder, QueuedRequest
 from actiond.recognition.engine import Engine
 from actiond.recognition.pool import Priority
 from actiond.schema.options import Options
 from actiond.services import Services
 from actiond.storage.broker.leases import LEASE_S, exclusively
 from actiond.worker.fleet import Fleet
+from actiond.worker.jobs import RunningJob
 from actiond.worker.mqtt import Bridge
+from actiond.worker.requests import Requests
 from actiond.worker.runner import Runner
 from actiond.worker.streams import serve_stream
 
-MAX_ATTEMPTS = 5
-"""Starts of one job. A job that kills its decoder is tried `MAX_TRIES` times; the rest allow for restarts."""
+Handler = Callable[[str, Callable[[], None]], Awaitable[None]]
+"""Takes an id from a queue, and a function that frees its slot early."""
 
 log = logging.getLogger(__name__)
 
@@ -55,25 +51,27 @@ class Worker:
         self._services, self._broker, self._runner = services, services.broker, runner
         self._cores = runner.engine.pool.count
         self._name = f"{ULID()}/{self._cores}"
+        self._request_slots = 2 * self._cores + 1  # more than cores, so that some decode while others are encoded
+        self._requests = Requests(services, runner, long_slots=self._request_slots)
         self.running: set[asyncio.Task[None]] = set()
         self.streams: set[asyncio.Task[None]] = set()
 
     def duties(self) -> list[Coroutine[Any, Any, None]]:
-        services, broker = self._services, self._broker
-        stream = partial(serve_stream, services, self._runner)
+        services = self._services
         duties = [
-            every(1, lambda: broker.announce(WORKERS, self._name, LEASE_S)),
+            every(1, lambda: self._broker.announce(WORKERS, self._name, LEASE_S)),
             every(5, self._get_ready),
-            # More requests than cores, so that some decode while others are encoded.
-            self._consume(REQUESTS, 2 * self._cores + 1, self.running, lambda id: take(broker, id, self._answer)),
+            self._consume(REQUESTS, self._request_slots, self.running, self._take_request),
             self._consume(JOBS, self._cores + 1, self.running, self._take_job),
-            self._consume(STREAMS, services.settings.max_streams, self.streams, lambda id: take(broker, id, stream)),
+            self._consume(STREAMS, services.settings.max_streams, self.streams, self._take_stream),
             Fleet(services, self._runner, self._name).run(),
             self._lead("reconciler", 3, services.ledger.reconcile),
-            self._lead("webhook-sender", 1, services.webhooks.deliver),
+            self._lead("webhook-sender", 1, services.webhooks.sender.run),
             self._lead("janitor", 600, self._expire),
         ]
-        return [*duties, self._lead("mqtt", 2, Bridge(services).run)] if services.settings.mqtt_url else duties
+        if services.settings.mqtt_url:
+            duties.append(self._lead("mqtt", 2, Bridge(services).run))
+        return duties
 
     async def _get_ready(self) -> None:
         await self._runner.engine.decoders.warm()
@@ -89,17 +87,13 @@ class Worker:
         await self._services.ledger.expire()
         await self._services.events.expire()
 
-    async def _consume(
-        self, queue: str, slots: int, tasks: set[asyncio.Task[None]], handle: Callable[[str], Awaitable[None]]
-    ) -> None:
+    async def _consume(self, queue: str, slots: int, tasks: set[asyncio.Task[None]], handle: Handler) -> None:
         free = asyncio.Semaphore(slots)
 
         async def run(id: str) -> None:
-            try:
-                with surviving():
-                    await handle(id)
-            finally:
-                free.release()
+            with ExitStack() as slot, surviving():
+                slot.callback(free.release)
+                await handle(id, slot.close)
 
         async def drain() -> None:
             while True:
@@ -113,54 +107,11 @@ class Worker:
 
         await every(0.5, drain)
 
-    async def _answer(self, assignment: Assignment) -> None:
-        request = QueuedRequest.model_validate_json(assignment.payload)
-        order, waited_s = request.order, max(time.time() - request.queued_at, 0)
-        request_id.set(request.request_id)
-        metrics.QUEUE_WAIT.labels("requests").observe(waited_s)
-        answer: BaseModel
-        if isinstance(order, ClassifyOrder):
-            try:
-                answer = await self._runner.classify(order, Priority.REQUEST)
-            except ActiondError:
-                if order.input.upload and not await self._services.uploads.exists(order.input.upload):
-                    return  # its sender hung up; anyone sharing the request will offer their own copy
-                raise
-            answer.timing_ms.queue = round(waited_s * 1000)
-        elif isinstance(order, ExampleOrder):
-            answer = await self._runner.add_example(order)
-        else:
-            answer = await self._runner.teacher.fit(order.model)
-        await assignment.reply(answer.model_dump_json().encode())
+    async def _take_request(self, id: str, free_slot: Callable[[], None]) -> None:
+        await take(self._broker, id, partial(self._requests.answer, free_slot=free_slot))
 
-    async def _take_job(self, id: str) -> None:
-        request_id.set(id)
-        progress = [0.0]
-        ledger = self._services.ledger
-        await exclusively(
-            self._broker, id, lambda: self._run_job(id, progress), wanted=lambda: ledger.report(id, progress[0])
-        )
+    async def _take_job(self, id: str, _: Callable[[], None]) -> None:
+        await RunningJob(self._services, self._runner, id).run()
 
-    async def _run_job(self, id: str, progress: list[float]) -> None:
-        ledger = self._services.ledger
-        if (pending := await ledger.pending(id)) is None:
-            return None
-        waited_s = max(time.time() - ULID.from_str(id).timestamp, 0)
-        metrics.QUEUE_WAIT.labels("jobs").observe(waited_s)
-        while (attempt := await ledger.start_attempt(id)) <= MAX_ATTEMPTS:
-            try:
-                result = await self._runner.classify(pending.order, Priority.JOB, partial(progress.__setitem__, 0))
-            except (asyncio.CancelledError, UnavailableError):  # not the job's fault: it will be queued again
-                await ledger.forgive_attempt(id, attempt)
-                raise
-            except ActiondError as error:
-                if not isinstance(error, CrashError) or attempt >= MAX_TRIES:
-                    return await ledger.finish(id, "failed", error=str(error))
-            except Exception:
-                await ledger.finish(id, "failed", error="The worker failed; its log has the details.")
-                raise
-            else:
-                result.id, result.timing_ms.queue = id, round(waited_s * 1000)
-                return await ledger.finish(id, "done", result)
-        error_text = f"A worker died each of the {MAX_ATTEMPTS} times that this job ran. Give workers more memory."
-        return await ledger.finish(id, "failed", error=error_text)
+    async def _take_stream(self, id: str, _: Callable[[], None]) -> None:
+        await take(self._broker, id, partial(serve_stream, self._services, self._runner))

@@ -43,13 +43,16 @@ class Runner:
     @classmethod
     @asynccontextmanager
     async def alone(cls, settings: Settings) -> AsyncIterator["Runner"]:
-        """A runner that shares the store with any server, but not its broker."""
+        """A runner that shares its records with any server, but not its broker."""
         services = Services(settings.model_copy(update={"redis_url": None}))
         with tempfile.TemporaryDirectory() as scratch:  # a server would take downloads in its folder for orphans
             private = settings.model_copy(update={"data_dir": Path(scratch)})
-            services.uploads = Uploads(private, services.store, services.broker)
-            async with Engine.start(settings, services.catalog) as engine:
-                yield cls(services, engine)
+            services.uploads = Uploads(private, services.blobs, services.broker)
+            try:
+                async with Engine.start(settings, services.catalog) as engine:
+                    yield cls(services, engine)
+            finally:
+                await services.close()
 
     async def prepare(self, options: Options, priority: Priority) -> tuple[Model, Scorer]:
         await self.teacher.current(await self.engine.catalog.card(options.model))

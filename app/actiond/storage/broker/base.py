@@ -1,4 +1,4 @@
-"""What processes coordinate through. Everything in it can be lost at any moment and rebuilt from the store."""
+"""What processes coordinate through. Everything in it can be lost at any moment and rebuilt from the database."""
 
 import asyncio
 from abc import ABC, abstractmethod
