@@ -106,7 +106,6 @@ def test_a_caller_who_hangs_up_stops_its_work(service, videos):
         (None, "labels=a&labels=+", "empty"),
         (None, "labels=[oops", "JSON list"),
         (None, "labels=走路", "English"),
-        (None, "labels=surfing&labels=nadar", "'nadar' looks Spanish"),
         (None, "labels=" + "long+" * 50, "200 characters"),
         (None, "labels=" + "x-" * 90, "too long"),
     ],

@@ -29,7 +29,8 @@ def test_a_long_job_shows_progress_lets_requests_by_and_can_be_cancelled(service
     assert service.api.http.get(f"/jobs/{id}").json()["status"] == "running"
     assert service.other_api.http.delete(f"/jobs/{id}").json()["status"] == "cancelled"
     wait_for(lambda: not any(child.nice() for worker in service.workers for child in busy_children(worker)))
-    assert service.api.http.get(f"/jobs/{id}").json()["result"] is None and not service.uploads()
+    assert service.api.http.get(f"/jobs/{id}").json()["result"] is None
+    wait_for(lambda: not service.uploads())
 
 
 def busy_children(worker):

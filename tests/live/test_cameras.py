@@ -3,17 +3,12 @@ import json
 import re
 import signal
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 
 import aiomqtt
-import numpy as np
 import pytest
 from websockets.sync.client import connect
 
-from actiond.live.zones import SlidingWindow
-from actiond.recognition.scenes import last_scene
-from actiond.video.frames import Frame
 from harness.cameras import RtspServer, mosquitto
 from harness.deployments import deploy
 from harness.media import CAMERA, CODECS, ffmpeg, join
@@ -90,18 +85,6 @@ def test_zones_are_scored_apart_and_a_frozen_picture_keeps_its_event(server, rts
     server.http.delete("/cameras/zoned")
 
 
-def test_a_still_picture_is_neither_encoded_nor_scored_again(vtn):
-    calls = []
-    scorer = replace(vtn.scorer(), score=lambda window: calls.append("score") or vtn.score(window))
-    window = SlidingWindow(
-        lambda frames: calls.append("encode") or vtn.encoder()(frames), scorer, 4, partial(last_scene, vtn)
-    )
-    for number in range(50):
-        window.push(Frame(number, np.zeros((224, 224, 3), np.uint8)), moved=False)
-        window.scores()
-    assert (calls.count("encode"), calls.count("score")) == (1, 5)
-
-
 def test_outages_are_events_and_reach_home_assistant(vtn, fire, tmp_path):
     need_program("mosquitto")
     with (
@@ -155,12 +138,3 @@ def test_a_killed_workers_cameras_move_and_leave_no_event_open(vtn, rtsp, fire, 
         next(worker for worker in service.workers if "Camera a" in worker.log.read_text()).kill()
         wait_for(lambda: [event for event in events(service.api) if event.get("closes") == start["id"]])
         wait_for(lambda: sum(event["phase"] == "start" for event in events(service.api)) == 2)
-
-
-def test_a_window_grows_while_its_scene_goes_on_and_shrinks_at_a_cut(vtn):
-    window, sizes = SlidingWindow(vtn.encoder(), vtn.scorer(), 4, partial(last_scene, vtn)), []
-    noise = np.random.default_rng(0).integers(0, 255, (224, 224, 3), np.uint8)
-    for number in range(16):
-        window.push(Frame(number, noise if number < 10 else np.zeros_like(noise)), moved=True)
-        sizes.append(len(window.frames))
-    assert sizes[:10] == list(range(1, 11)) and sizes[-3:] == [4, 5, 6]

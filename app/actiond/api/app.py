@@ -4,11 +4,10 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from importlib.metadata import version
 
-from fastapi import Depends, FastAPI
-from fastapi.security import HTTPBearer
+from fastapi import FastAPI
 
 from actiond import web
-from actiond.api import cameras, classify, jobs, live, models, operations, problems
+from actiond.api import cameras, classify, jobs, live, models, openapi, operations, problems
 from actiond.api.access import Access
 from actiond.api.tracing import Tracing
 from actiond.core.settings import Settings
@@ -40,11 +39,11 @@ def create_app(settings: Settings, *, api: bool = True) -> FastAPI:
     app.state.services = services
     app.include_router(operations.router)
     if api:
-        documented_key = [Depends(HTTPBearer(auto_error=False))] if settings.api_key else []  # `Access` checks it
         for module in (classify, jobs, models, cameras):
-            app.include_router(module.router, dependencies=documented_key)
+            app.include_router(module.router)
         app.include_router(live.router)
         web.install(app)
+    openapi.install(app)
     problems.install(app)
     app.add_middleware(Access, settings=settings)
     app.add_middleware(Tracing)

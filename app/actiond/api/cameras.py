@@ -10,7 +10,6 @@ from actiond.api.openapi import json_body
 from actiond.core.errors import NotFoundError
 from actiond.live.cameras import Camera, CameraSettings, Watch, snapshot_key
 from actiond.live.event_list import Event, EventFilter
-from actiond.network.links import RTSP
 from actiond.schema.options import parse
 from actiond.schema.pages import Page, Paging, page_of
 from actiond.services import Services
@@ -82,7 +81,7 @@ async def event_snapshot(id: str, services: Shared) -> Response:
 async def _save(services: Services, name: str, settings: CameraSettings) -> tuple[Camera, bool]:
     """The camera as it is shown, and whether it is new."""
     settings.check_alerts(await card_for(services, settings))
-    await services.guard.precheck(settings.address(RTSP))
+    await services.guard.precheck(settings.address())
     await services.webhooks.check(settings.webhook_url)
     new = await services.cameras.put(name, settings)
     return (await services.cameras.show({name: settings}))[0], new

@@ -1,6 +1,5 @@
 """`POST /classify`, and the forms that a result comes in."""
 
-import asyncio
 from typing import Any, Literal
 
 from fastapi import APIRouter, Request, Response
@@ -52,7 +51,7 @@ async def card_for(services: Services, options: Options) -> Card:
         card = await services.catalog.card(options.model)
     except NotFoundError as error:
         raise InvalidError(str(error)) from None
-    await asyncio.to_thread(card.check_labels, options.labels)  # it may have to load dictionaries
+    card.check_labels(options.labels)
     return card
 
 

@@ -29,7 +29,7 @@ T = TypeVar("T")
 MAX_FIELDS_BYTES = 1 << 20
 MAX_JSON_BYTES = 16 << 20
 MAX_PARTS = 1100
-LIST_FIELDS = ("labels",)
+LIST_FIELDS = ("labels", "region")
 
 
 async def _services(connection: HTTPConnection) -> Services:
@@ -83,7 +83,10 @@ def gather_fields(pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:
             fields.setdefault(name, []).append(value)
         elif value and fields.setdefault(name, value) != value:
             raise InvalidError(f"{name[:40]} is given twice with different values. Give it once.")
-    return {name: value for name, value in fields.items() if value != [""]}
+    fields = {name: value for name, value in fields.items() if value != [""]}
+    if "region" in fields:  # generated clients repeat the field for each number
+        fields["region"] = ",".join(fields["region"])
+    return fields
 
 
 async def read_json(request: Request, limit: int = MAX_JSON_BYTES) -> dict[str, Any]:

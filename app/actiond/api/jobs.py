@@ -48,7 +48,7 @@ def _depth(value: Any) -> int:
 
 
 @router.post("", status_code=202, openapi_extra=video_body(JobForm, {"timeline": True, "metadata": {"tape": 12}}))
-async def submit(
+async def submit_job(
     request: Request,
     response: Response,
     services: Shared,

@@ -16,12 +16,12 @@ router = APIRouter(tags=["operations"])
 
 
 @router.get("/healthz")
-async def alive() -> dict[str, str]:
+async def check_health() -> dict[str, str]:
     return {"status": "alive"}
 
 
 @router.get("/readyz")
-async def ready(services: Shared) -> dict[str, str]:
+async def check_ready(services: Shared) -> dict[str, str]:
     """200 when a worker has the default model loaded."""
     if not await services.broker.members(READY):
         raise UnavailableError("No worker is ready. A first start downloads and builds the model; see the log.")
@@ -41,3 +41,9 @@ async def open_session(request: Request, response: Response, services: Shared) -
     """Trade the API key for a cookie, which a browser also sends with pictures and WebSockets."""
     secure = request.headers.get("origin", "").startswith("https:")
     response.set_cookie(COOKIE, session_token(services.settings), httponly=True, samesite="strict", secure=secure)
+
+
+@router.delete("/session", status_code=204)
+async def close_session(response: Response) -> None:
+    """Sign this browser out."""
+    response.delete_cookie(COOKIE, httponly=True, samesite="strict")

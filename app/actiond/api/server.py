@@ -43,6 +43,7 @@ async def run(settings: Settings, host: str, port: int | None, *, api: bool) -> 
             port=port,
             log_config=None,
             ws_max_size=MAX_MESSAGE_BYTES,
+            ws_ping_timeout=None,  # a pong queues behind a fast sender's video; unanswered pings still end dead TCP
             ws_per_message_deflate=False,
             timeout_keep_alive=75,
             timeout_graceful_shutdown=round(settings.drain_s),

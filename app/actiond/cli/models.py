@@ -8,6 +8,7 @@ from rich.table import Table
 
 from actiond.cli.common import command, out, read_settings
 from actiond.cli.import_model import import_model
+from actiond.models.cards import shipped_encoders
 from actiond.models.catalog import Catalog
 from actiond.models.loader import Loader
 
@@ -25,6 +26,8 @@ async def list_models() -> None:
     table = Table("name", "labels", "installed", "description", box=None)
     for card in await catalog.cards():
         table.add_row(card.name, str(len(card.labels)), "yes" if loader.is_installed(card) else "no", card.description)
+    for encoder in shipped_encoders().values():
+        table.add_row(encoder.name, "-", "yes" if loader.is_installed(encoder) else "no", encoder.description)
     out.print(table)
 
 
@@ -36,6 +39,5 @@ async def pull(
 ) -> None:
     """Fetch and build a model now, so that serving it needs no network."""
     settings = read_settings(weights_dir=folder)
-    catalog = Catalog(settings)
-    await Loader(settings, catalog).load(await catalog.card(name))
+    await Loader(settings, Catalog(settings)).pull(name)
     out.print(f"{name} is ready.")

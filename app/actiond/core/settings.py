@@ -1,6 +1,7 @@
 """Every setting, read from `ACTIOND_*` environment variables."""
 
 from pathlib import Path
+from typing import Literal
 
 from loky import cpu_count
 from platformdirs import user_cache_path, user_data_path
@@ -23,7 +24,7 @@ class Settings(BaseSettings):
     workers: int = Field(default_factory=cpu_count, ge=0)
 
     api_key: SecretStr | None = None
-    allow_no_key: bool = False
+    allow_no_key: bool | Literal["subnet"] = False
     server_names: str = ""
     cors_origins: str = ""
     allow_hosts: str = ""

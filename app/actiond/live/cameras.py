@@ -11,7 +11,7 @@ from actiond.core.errors import BusyError, ConflictError, InvalidError, NotFound
 from actiond.core.labels import same_key
 from actiond.live.zones import Rules
 from actiond.models.cards import Card
-from actiond.network.links import HTTP, RTSP, Address, Link
+from actiond.network.links import HTTP, Address, Link
 from actiond.schema.messages import LivePrediction, State
 from actiond.schema.options import Labels, Options, RegionField
 from actiond.schema.results import Documented
@@ -123,7 +123,7 @@ class Cameras:
         for (name, settings), status in zip(chosen.items(), await self.statuses(list(chosen)), strict=True):
             watch = settings.model_dump(include=set(Watch.model_fields))
             watch["webhook_url"] = settings.webhook_url and str(Address.parse(settings.webhook_url, HTTP))
-            shown.append(Camera(name=name, url=str(settings.address(RTSP)), **watch, **dict(status)))
+            shown.append(Camera(name=name, url=str(settings.address()), **watch, **dict(status)))
         return shown
 
 

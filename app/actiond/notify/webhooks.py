@@ -9,7 +9,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from pydantic import BaseModel
-from standardwebhooks import Webhook
+from standardwebhooks.webhooks import EmptyWebhookSecretError, Webhook
 
 from actiond.core import metrics
 from actiond.core.errors import ActiondError
@@ -83,6 +83,6 @@ def signatures(secret: str, id: str, time: datetime, body: str) -> str:
     if secret.startswith("whsec_"):
         return Webhook(secret).sign(id, time, body)
     signers = [Webhook(secret.encode())]
-    with suppress(ValueError, RuntimeError):  # it is not base64
+    with suppress(ValueError, EmptyWebhookSecretError):  # it is not base64
         signers.append(Webhook(secret))
     return " ".join(signer.sign(id, time, body) for signer in signers)

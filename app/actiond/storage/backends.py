@@ -118,7 +118,7 @@ def choose_backend(settings: Settings, *, pooled: bool) -> Backend:
         if settings.store_url:
             raise InvalidError(
                 "With a bucket in ACTIOND_STORE_URL, set ACTIOND_DATABASE_URL to a PostgreSQL database that every "
-                "machine shares, such as postgresql://user:password@host/actiond. Records in the bucket are moved to it."
+                "machine shares, such as postgresql://user:password@host/actiond. The records are moved there."
             )
         return Sqlite(settings.data_dir / FILE_NAME, pooled=pooled)
     try:

@@ -20,7 +20,8 @@ from actiond.models.base import ReadsText, Teachable
 from actiond.models.cards import Card, Pace, Sampling, shipped_cards
 from actiond.models.catalog import check_own_name
 from actiond.models.digests import description_digest
-from actiond.models.taught.fitting import Lesson, fit
+from actiond.models.taught.fitting import fit
+from actiond.models.taught.lesson import Lesson
 from actiond.recognition.engine import Engine
 from actiond.recognition.evaluation import Tally
 from actiond.recognition.pool import Priority
@@ -61,6 +62,7 @@ class Teacher:
         self._engine, self._catalog, self._examples = engine, engine.catalog, examples
         self._refitting = asyncio.Lock()
         self._not_refitted: TTLCache[str, bool] = TTLCache(maxsize=1000, ttl=REFIT_RETRY_S)
+        self._fitting = asyncio.Lock()
         self._blanks: dict[str, list[Floats]] = {}
 
     async def base_of(self, name: str, wanted: str | None) -> Card:
@@ -163,9 +165,9 @@ class Teacher:
             blanks = self._blanks[description_digest(base.card)] = await asyncio.gather(
                 *(self._describe(base, w) for w in windows)
             )
-        card, weights, report = await self._engine.pool.run(
-            Priority.JOB, _fit, name, base, labels, examples, described, blanks
-        )
+        # A large fit takes many seconds, so it stays off the pool; one at a time bounds the memory.
+        async with self._fitting:
+            card, weights, report = await asyncio.to_thread(_fit, name, base, labels, examples, described, blanks)
         await self._catalog.own.finish_fit(number, card, weights)
         return report
 
@@ -208,6 +210,7 @@ def _fit(
     if len(set(groups)) == 1:
         groups = [example.id for example in examples]
     descriptions = np.concatenate([rows for rows in described if len(rows)])
+    described.clear()  # they can be hundreds of megabytes
     lesson = Lesson(
         descriptions,
         truths[owners],

@@ -144,7 +144,8 @@ class CameraWatcher:
     def _pictures(self, zone: str | None) -> Pictures | None:
         if self._session is None:
             return None
-        frames = [frame for frame in self._session.zones[zone].window.frames if isinstance(frame, Frame)]
+        window = self._session.zones[zone].window.frames
+        frames = [frame for frame in window if isinstance(frame, Frame) and frame.picture.size]
         return Pictures(self._session.snapshot, frames)
 
     def _publish(self, message: BaseModel) -> None:

@@ -15,7 +15,7 @@ from actiond.core.errors import InvalidError, UnavailableError
 from actiond.storage.broker.base import Broker, Inbox
 
 PREFIX = "actiond:"
-PIPE_TTL_S = 60
+PIPE_TTL_S = 3600
 
 _CLAIM = """
 local holder = redis.call('get', KEYS[1])
