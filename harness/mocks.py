@@ -15,7 +15,7 @@ def messages(socket, until, timeout_s=30):
     return heard
 
 
-class _Served:
+class Served:
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
         return self
@@ -25,7 +25,7 @@ class _Served:
         self.server_close()
 
 
-class Site(_Served, ThreadingHTTPServer):
+class Site(Served, ThreadingHTTPServer):
     """`pages` maps a path to bytes, to `(status, headers)`, or to a list of those to give in turn."""
 
     def __init__(self, host="127.0.0.1"):
@@ -57,7 +57,7 @@ class _Page(BaseHTTPRequestHandler):
         pass
 
 
-class FakeCamera(_Served, socketserver.ThreadingTCPServer):
+class FakeCamera(Served, socketserver.ThreadingTCPServer):
     """Gives every RTSP request the status line and headers in `reply`; or, if that is None, never answers."""
 
     daemon_threads = True

@@ -1,15 +1,26 @@
+import asyncio
 import json
 import re
+import signal
 import time
+from itertools import pairwise
 
 import pytest
 from websockets.sync.client import connect
 
-from harness.drawing import jpeg, picture
+from actiond.core.concurrency import cancel
+from actiond.live import pipes
+from actiond.storage.broker.memory import MemoryBroker
+from harness.deployments import deploy
+from harness.drawing import draw, jpeg, picture
 from harness.media import CODECS, ffmpeg, join
 from harness.mocks import messages
 from harness.processes import wait_for
+from harness.quirks import Doorman, HttpCamera
 from tests.conftest import need_program
+
+NULL_PACKET = b"\x47\x1f\xff\x10" + bytes(184)
+"""MPEG-TS padding."""
 
 
 def predicted(message):
@@ -50,12 +61,96 @@ def test_container_chunks_raise_an_event(server, known, tmp_path, encoding):
     assert (event["phase"], event["label"]) == ("start", "juggling fire")
 
 
-def test_a_stream_sent_too_fast_drops_frames_and_says_behind(service, videos, tmp_path):
-    need_program("ffmpeg")
+def until_closed(socket):
+    """End the input, and give all that is said before the socket closes normally."""
+    socket.send(json.dumps({"type": "end"}))
+    heard = [json.loads(text) for text in socket]
+    assert socket.close_code == 1000
+    return heard
+
+
+def test_a_recording_sent_at_once_gets_every_prediction(service, tmp_path):
+    recording = draw(tmp_path / "recording.ts", seconds=57, fps=4).read_bytes()
     with connect(f"{service.api.ws_url}/live") as socket:
-        socket.send(ffmpeg("-i", videos.long, "-c", "copy", tmp_path / "long.ts").read_bytes())
-        messages(socket, lambda message: message.get("state") == "behind")
-        assert len(messages(socket, lambda message: message.get("end_s", 0) > 590, timeout_s=200)) < 600
+        socket.send(recording)
+        ends_s = [message["end_s"] for message in filter(predicted, until_closed(socket))]
+    assert ends_s == pytest.approx([number / 2 for number in range(114)], abs=0.01)
+
+
+def test_keypoints_with_their_own_times_are_all_scored(server):
+    person = [[100 + joint, 50 + 10 * joint] for joint in range(17)]
+    with connect(f"{server.ws_url}/live?model=skeleton-gcn") as socket:
+        for number in range(600):
+            socket.send(json.dumps({"width": 640, "height": 360, "people": [person], "time_s": 100 + number / 30}))
+        ends_s = [message["end_s"] for message in filter(predicted, until_closed(socket))]
+    assert ends_s[0] == 0 and ends_s[-1] > 19.8 and max(b - a for a, b in pairwise(ends_s)) < 0.7
+
+
+def test_the_end_closes_open_events_and_then_the_socket(server, known, tmp_path):
+    need_program("ffmpeg")
+    with connect(f"{server.ws_url}/live") as socket:
+        socket.send(
+            ffmpeg("-i", known["juggling fire"], "-t", 5, "-an", *CODECS["h264"], tmp_path / "a.ts").read_bytes()
+        )
+        heard = until_closed(socket)
+    assert [message["phase"] for message in heard if message["type"] == "event"] == ["start", "end"]
+    assert heard[-1]["type"] == "event"
+
+
+@pytest.mark.parametrize(("sent", "predictions"), [([], 0), ([jpeg(picture(0))], 1)], ids=["nothing", "a picture"])
+def test_the_end_of_a_short_input(server, sent, predictions):
+    with connect(f"{server.ws_url}/live") as socket:
+        for message in sent:
+            socket.send(message)
+        assert len(list(filter(predicted, until_closed(socket)))) == predictions
+
+
+@pytest.mark.anyio
+async def test_a_sender_waits_once_the_read_ahead_is_full_and_loses_nothing(monkeypatch):
+    monkeypatch.setattr(pipes, "READ_AHEAD_BYTES", 10_000)
+    broker, sent = MemoryBroker(), []
+    pipe = pipes.PipeWriter(broker, "a")
+
+    async def send():
+        for number in range(60):
+            await pipe.write(bytes([number]) * 1000)
+            sent.append(number)
+        await pipe.end()
+
+    tasks = [asyncio.create_task(work) for work in (send(), pipe.run())]
+    await asyncio.sleep(0.1)
+    assert len(sent) <= pipes.BACKLOG + 10
+    assert [data[0] async for _, data in pipes.read_pipe(broker, "a")] == list(range(60))
+    await cancel(tasks)
+
+
+def test_a_stalled_worker_keeps_neither_sides_pings_waiting(vtn, tmp_path):
+    need_program("redis-server")
+    recording = draw(tmp_path / "a.ts", seconds=2).read_bytes() + NULL_PACKET * 100_000
+    with deploy("redis", tmp_path) as service, connect(f"{service.api.ws_url}/live") as socket:
+        for worker in service.workers:
+            worker.signal(signal.SIGSTOP)
+        for start in range(0, len(recording), 1 << 20):
+            socket.send(recording[start : start + (1 << 20)])
+        assert socket.ping().wait(5)
+        for worker in service.workers:
+            worker.signal(signal.SIGCONT)
+        assert len(list(filter(predicted, until_closed(socket)))) == 5
+
+
+@pytest.mark.parametrize("path", ["mjpeg", "flv"])
+def test_an_http_camera_works_wherever_a_url_does(server, path):
+    with HttpCamera(Doorman("MD5")) as camera:
+        link = {"url": f"{camera.url}/{path}", "username": "viewer", "password": "secret"}
+        with connect(f"{server.ws_url}/live") as socket:
+            socket.send(json.dumps(link))
+            messages(socket, predicted)
+            until_closed(socket)
+        result = server.http.post("/classify", json=link | {"duration_s": 1}).json()
+        assert result["video"]["width"] == 160 and result["predictions"]
+        assert server.http.put(f"/cameras/{path}", json=link).status_code == 201
+        wait_for(lambda: server.http.get(f"/cameras/{path}").json()["prediction"])
+        server.http.delete(f"/cameras/{path}")
 
 
 @pytest.mark.parametrize("codec", CODECS)

@@ -57,6 +57,19 @@ async def test_which_addresses_are_allowed(scheme, ips, allow_hosts, allowed):
             await vetting
 
 
+@pytest.mark.parametrize(
+    ("scheme", "ips", "allow_hosts"),
+    [
+        ("rtsp", ["fe80::1%eth0", "192.168.1.9"], ""),
+        ("http", ["169.254.1.1", "192.168.1.9", "fe80::1"], "host.test"),
+        ("http", ["fd12::9", "192.168.1.9"], "192.168.0.0/16"),
+    ],
+)
+async def test_only_the_usable_addresses_of_a_name_are_used(scheme, ips, allow_hosts):
+    guard = Guard(allow_hosts, resolving_to(ips))
+    assert await guard.vet(Link(url=f"{scheme}://host.test/").address()) == ["192.168.1.9"]
+
+
 async def fetch(guard, url):
     async with download(guard, Link(url=url).address()) as response:
         return await response.aread()

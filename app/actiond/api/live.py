@@ -10,13 +10,13 @@ from ulid import ULID
 
 from actiond.api.classify import card_for
 from actiond.api.intake import Shared, gather_fields, json_object
-from actiond.core.concurrency import race
+from actiond.core.concurrency import cancel, race
 from actiond.core.errors import ActiondError, BusyError, InvalidError, UnavailableError
-from actiond.jobs.dispatch import STREAMS, offer
+from actiond.jobs.dispatch import STREAMS, Replies, offer
 from actiond.jobs.orders import StreamOrder
 from actiond.live.cameras import channel_of
-from actiond.live.pipes import forward, pipe_of
-from actiond.network.links import RTSP, Link
+from actiond.live.pipes import FINISHED, PipeWriter
+from actiond.network.links import Link
 from actiond.schema.messages import Failure, Status
 from actiond.schema.options import Options, parse
 from actiond.services import Services
@@ -28,6 +28,8 @@ router = APIRouter()
 CHUNK_BYTES = 1 << 18
 FIRST_MESSAGE_S = 120
 WORKER_WAIT_S = 60
+UNREAD_MESSAGES = 8192
+"""Held for a client that sends a whole recording before it reads: an hour's predictions."""
 POLICY_VIOLATION, TRY_AGAIN_LATER = 1008, 1013
 
 
@@ -40,13 +42,18 @@ async def live(socket: WebSocket, services: Shared) -> None:
             first = await asyncio.wait_for(_receive(socket), FIRST_MESSAGE_S)
         except TimeoutError:
             raise InvalidError("Nothing was sent. Send pictures, container chunks, keypoints or a URL.") from None
+        if _is_end(first):
+            await socket.close()
+            return
         order, id = await _order_for(services, options, first), str(ULID())
+        pipe = PipeWriter(services.broker, id)
         tries = 1 if order.feed == "container" else 1_000_000  # a new worker would lack the container's header
         try:
             async with offer(services.broker, STREAMS, id, order, most_waiting=64, tries=tries) as replies:
-                await race(_pass_on(socket, services, id, order, first), _relay(socket, replies.next, WORKER_WAIT_S))
+                await race(_pass_on(socket, pipe, order, first), pipe.run(), _answer(socket, replies))
         finally:
-            await services.broker.delete(pipe_of(id))
+            await pipe.close()
+        await socket.close()
 
 
 @router.websocket("/cameras/{name}/live")
@@ -91,33 +98,57 @@ async def _order_for(services: Services, options: Options, first: bytes | str) -
     if "people" in (fields := json_object(first)):
         return StreamOrder(feed="keypoints", options=options)
     link = parse(Link, fields)
-    await services.guard.precheck(link.address(RTSP))
+    await services.guard.precheck(link.address())
     return StreamOrder(feed="url", link=link, options=options)
 
 
-async def _pass_on(socket: WebSocket, services: Services, id: str, order: StreamOrder, first: bytes | str) -> NoReturn:
+def _is_end(message: bytes | str) -> bool:
+    return isinstance(message, str) and '"end"' in message and json_object(message).get("type") == "end"
+
+
+async def _pass_on(socket: WebSocket, pipe: PipeWriter, order: StreamOrder, first: bytes | str) -> NoReturn:
     message = await _receive(socket) if order.link else first
-    while True:
+    while not _is_end(message):
         if order.feed == "keypoints" and isinstance(message, str):
             frame = parse(KeypointFrame, json_object(message))
-            await forward(services.broker, id, frame.model_dump_json().encode(), droppable=False)
+            await pipe.write(frame.model_dump_json().encode())
         elif order.feed == "pictures" and isinstance(message, bytes):
-            await forward(services.broker, id, message, droppable=True)
+            await pipe.offer(message)
         elif order.feed == "container" and isinstance(message, bytes):
             for start in range(0, len(message), CHUNK_BYTES):
-                await forward(services.broker, id, message[start : start + CHUNK_BYTES], droppable=False)
+                await pipe.write(message[start : start + CHUNK_BYTES])
         else:
-            raise InvalidError(f"This socket began with {order.feed} and takes nothing else. Open another.")
+            raise InvalidError(f'This socket began with {order.feed} and takes nothing else but {{"type": "end"}}.')
         message = await _receive(socket)
+    await pipe.end()
+    await _receive(socket)  # only to notice that the client has left
+    raise InvalidError("Something was sent after the end. Open another socket for it.")
 
 
-async def _relay(
-    socket: WebSocket, next_message: Callable[[], Awaitable[bytes]], first_s: float | None = None
-) -> NoReturn:
+async def _answer(socket: WebSocket, replies: Replies) -> None:
+    """Send what the worker says, until it has finished."""
+    unread = asyncio.Queue[bytes | ActiondError](UNREAD_MESSAGES)
+
+    async def collect() -> None:
+        try:
+            await unread.put(await asyncio.wait_for(replies.next(), WORKER_WAIT_S))
+            while True:
+                await unread.put(await replies.next())
+        except TimeoutError:
+            await unread.put(BusyError("No worker has room for another stream. Try again shortly."))
+        except ActiondError as error:
+            await unread.put(error)
+
+    collecting = asyncio.create_task(collect())
     try:
-        message = await asyncio.wait_for(next_message(), first_s)
-    except TimeoutError:
-        raise BusyError("No worker has room for another stream. Try again shortly.") from None
+        while (message := await unread.get()) != FINISHED:
+            if isinstance(message, ActiondError):
+                raise message
+            await socket.send_text(message.decode())
+    finally:
+        await cancel([collecting])
+
+
+async def _relay(socket: WebSocket, next_message: Callable[[], Awaitable[bytes]]) -> NoReturn:
     while True:
-        await socket.send_text(message.decode())
-        message = await next_message()
+        await socket.send_text((await next_message()).decode())

@@ -31,32 +31,41 @@ class Guard:
                 self._networks.append(ip_network(entry, strict=False))
 
     async def vet(self, address: Address) -> list[str]:
-        """The host's IP addresses, if all of them are allowed."""
+        """The host's IP addresses that may be connected to; there is at least one."""
         try:
             async with asyncio.timeout(5):
                 found = await self._resolver(address.host)
         except (OSError, UnicodeError):
             raise SourceError(f"The host {address.host} is unreachable: its name does not resolve.") from None
-        for text in found:
-            self._check(address, _unwrapped(ip_address(text)))
-        return found
+        ips = {text: _unwrapped(ip_address(text)) for text in found}
+        ordinary = {text: ip for text, ip in ips.items() if not _is_special(ip)}
+        if not ordinary:
+            raise ForbiddenError(
+                f"{address.host} is a link-local or special address, which not even ACTIOND_ALLOW_HOSTS can allow."
+            )
+        if listed := [text for text, ip in ordinary.items() if self._is_listed(address, ip)]:
+            return listed
+        for ip in ordinary.values():
+            if ip.is_loopback or not (ip.is_global or address.scheme in RTSP):
+                kind = "loopback" if ip.is_loopback else "private"
+                raise ForbiddenError(
+                    f"{address.host} is a {kind} address. To allow it, start actiond with "
+                    f"ACTIOND_ALLOW_HOSTS={address.host} (if that is set already, add it after a comma)."
+                )
+        return list(ordinary)
 
     async def precheck(self, address: Address) -> None:
         """Refuse a URL when it is given. One that does not resolve now may by the time that it is used."""
         with suppress(SourceError):
             await self.vet(address)
 
-    def _check(self, address: Address, ip: IPv4Address | IPv6Address) -> None:
-        if ip.is_link_local or ip.is_multicast or ip.is_unspecified or ip in _METADATA:
-            raise ForbiddenError(
-                f"{address.host} is a link-local or special address, which not even ACTIOND_ALLOW_HOSTS can allow."
-            )
+    def _is_listed(self, address: Address, ip: IPv4Address | IPv6Address) -> bool:
         named = address.host in self._names or f"{address.host}:{address.port}" in self._names
-        if named or any(ip in network for network in self._networks):
-            return
-        if ip.is_loopback or not (ip.is_global or address.scheme in RTSP):
-            kind = "loopback" if ip.is_loopback else "private"
-            raise ForbiddenError(f"{address.host} is a {kind} address. To allow it, add it to ACTIOND_ALLOW_HOSTS.")
+        return named or any(ip in network for network in self._networks)
+
+
+def _is_special(ip: IPv4Address | IPv6Address) -> bool:
+    return ip.is_link_local or ip.is_multicast or ip.is_unspecified or ip in _METADATA
 
 
 def _unwrapped(ip: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:

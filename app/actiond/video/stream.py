@@ -1,63 +1,90 @@
-"""Sampled frames of a live source. Each `watch_*` function is the body of a decoder process."""
+"""Sampled frames of a live source. Each `watch_*` function is the body of a decoder process.
+
+Those that the parent feeds get `(arrival time, bytes)`. Empty bytes end the input, and the answer to that is None.
+"""
 
 import math
 import time
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import AsyncIterator, Iterator
 
 import av
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
-from actiond.core.errors import ActiondError, InvalidError, SourceError
+from actiond.core.errors import InvalidError, SourceError
 from actiond.video.clock import Clock
 from actiond.video.container import MAX_PIXELS, main_stream, open_container, read_packets
+from actiond.video.live_decoder import LiveDecoder, Update
 from actiond.video.picture import PictureConverter
-from actiond.video.process import Parent
+from actiond.video.process import Child, Parent
 from actiond.video.samples import Plan, RateLimiter, Sampler
 
 SILENCE_S = 5
 """A source that sends nothing for this long is lost. The parent judges that, and kills the decoder."""
-MAX_LATE_S = 1.0
-"""A decoder this far behind its source skips to the next keyframe."""
 PICTURE_CODECS = {b"\xff\xd8\xff": "mjpeg", b"\x89PN": "png"}
 
+_SEND_CONTAINER = "Send WebM, fragmented MP4 or MPEG-TS from its first byte."
+_NO_PROBING = {"probesize": "32", "analyzeduration": "1", "fpsprobesize": "0"}
+_BRIEF_PROBING = {"analyzeduration": "300000", "fpsprobesize": "0"}
 
-class LoginError(SourceError):
-    """The camera turned the user name or password down."""
+Arrivals = AsyncIterator[tuple[float, bytes]]
+"""Pictures or chunks, each with the time at which it reached us."""
 
 
-def watch_rtsp(parent: Parent, plan: Plan, url: str) -> None:
-    options = {"rtsp_transport": "tcp", "allowed_media_types": "video"}
-    options |= {"protocol_whitelist": "tcp", "probesize": "32", "analyzeduration": "1", "fpsprobesize": "0"}
+async def send_all(arrivals: Arrivals, child: Child) -> None:
+    """The parent's side: feed a decoder, as fast as it reads, to the end of its input."""
+    async for arrival in arrivals:
+        await child.send(arrival)
+    await child.send((0.0, b""))
+
+
+def watch_rtsp(parent: Parent, plan: Plan, footage: bool, url: str) -> None:
     try:
-        with av.open(
-            url,
-            format="rtsp",
-            container_options=options,
-            options={"max_pixels": str(MAX_PIXELS)},
-            metadata_errors="replace",
-        ) as container:
-            _decode(parent, plan, container, paced=True)
-    except av.FFmpegError as error:
-        raise _explain(error) from None  # its own text holds the URL, password and all
-    raise SourceError("The camera stopped sending video.")
+        container = _open(url, "rtsp", protocol_whitelist="tcp", rtsp_transport="tcp", allowed_media_types="video")
+        _watch_camera(parent, plan, container, footage)
+    except av.FFmpegError:  # its own text holds the URL, whose query may hold a password
+        raise SourceError("The camera sends no video: it hung up, or its stream cannot be read.") from None
+
+
+def watch_http(parent: Parent, plan: Plan, footage: bool, kind: str) -> None:
+    """MJPEG is read as bare JPEGs, skipping what lies between them, since cameras get their boundaries wrong."""
+    chunks = _Chunks(parent)
+    try:
+        if kind == "mjpeg":
+            _watch_camera(parent, plan, _open(chunks, "mjpeg", protocol_whitelist="none"), footage, timed_by=chunks)
+        else:
+            _watch_camera(parent, plan, open_container(chunks, **_BRIEF_PROBING), footage)
+    except (av.FFmpegError, InvalidError):
+        raise SourceError(f"The camera sends no video: its {kind.upper()} stream cannot be decoded.") from None
 
 
 def watch_container(parent: Parent, plan: Plan) -> None:
-    """The parent sends `(arrival time, bytes)` for each chunk."""
+    """A client's WebM, MP4 or MPEG-TS, of which nothing is skipped."""
+    chunks = _Chunks(parent)
+    container = open_container(chunks, **_BRIEF_PROBING)
+    stream = main_stream(container)
+    decoder = LiveDecoder(parent, plan, stream, footage=False)
     try:
-        _decode(parent, plan, open_container(_Chunks(parent), analyzeduration="300000", fpsprobesize="0"), paced=False)
+        for packet, time_s in _stamped(container, stream):
+            decoder.take(packet, time_s, chunks.arrived_at, late_s=0)
     except av.FFmpegError:
-        raise InvalidError("The stream is damaged. Send WebM, fragmented MP4 or MPEG-TS from its first byte.") from None
-    raise InvalidError("The stream ended or cannot be read in order. Send WebM, fragmented MP4 or MPEG-TS.")
+        if not chunks.ended:
+            raise InvalidError(f"The stream is damaged. {_SEND_CONTAINER}") from None
+    except SourceError as error:
+        raise InvalidError(str(error)) from None
+    decoder.finish()
+    if not (chunks.ended and decoder.has_sampled):
+        raise InvalidError(f"The stream has no picture, or cannot be read in order. {_SEND_CONTAINER}")
+    parent.send(None)
 
 
 def watch_pictures(parent: Parent, plan: Plan) -> None:
-    """The parent sends `(arrival time, bytes)` for each picture."""
+    """A client's JPEGs or PNGs, one to a message."""
     sampler, limiter, started_at = Sampler(plan, PictureConverter()), RateLimiter(plan.fps), None
     while True:
         arrived_at, data = parent.receive()
+        if not data:
+            return parent.send(None)
         started_at = started_at or arrived_at
         if limiter.tick(arrived_at - started_at):
             try:
@@ -68,71 +95,64 @@ def watch_pictures(parent: Parent, plan: Plan) -> None:
             except (KeyError, IndexError, av.FFmpegError):
                 parent.send("A frame was skipped: it is not a whole JPEG or PNG picture of at most 8K.")
             else:
-                parent.send(sampler.sample(frame, arrived_at - started_at, arrived_at, name))
-
-
-def _decode(parent: Parent, plan: Plan, container: InputContainer, *, paced: bool) -> None:
-    stream = main_stream(container)
-    codec = stream.codec_context
-    codec.thread_count, name = 1, codec.codec.canonical_name
-    sampler, limiter = Sampler(plan, PictureConverter(stream.sample_aspect_ratio)), RateLimiter(plan.fps)
-    skipping, skipped, arrivals = False, False, dict[int, float]()
-    for packet, time_s, late_s in _timed(parent, container, stream):
-        late_s *= paced
-        skipping = late_s > MAX_LATE_S or skipping
-        if skipping and not packet.is_keyframe:
-            skipped = True
-            continue
-        skipping = False
-        packet.pts = round(time_s * 1000)  # the frame comes back carrying its time
-        arrivals[packet.pts] = time.time() - late_s
-        if len(arrivals) > 64:
-            del arrivals[next(iter(arrivals))]
-        codec.skip_frame = "DEFAULT" if limiter.is_due(time_s) else "NONREF"
-        try:
-            frames = codec.decode(packet)
-        except av.FFmpegError:
-            continue  # normal until the first keyframe, and after a lost packet
-        for frame in frames:
-            ms = packet.pts if frame.pts is None else frame.pts
-            if limiter.tick(ms / 1000):
-                sample = sampler.sample(frame, ms / 1000, arrivals.get(ms, time.time()), name)
-                parent.send(replace(sample, skipped=skipped))
-                skipped = False
-
-
-def _timed(
-    parent: Parent, container: InputContainer, stream: VideoStream
-) -> Iterator[tuple["av.Packet[VideoStream]", float, float]]:
-    """Each packet, its time, and how long it waited for us to read it."""
-    clock = Clock(interval_s=1 / 25, max_gap_s=SILENCE_S)
-    origin, latest_s, asked_at = math.inf, 0.0, time.monotonic()
-    for packet in read_packets(container, stream):
-        parent.pulse()
-        time_s, now = clock.stamp(packet), time.monotonic()
-        latest_s = max(latest_s, time_s)
-        caught_up = now - asked_at > 0.01  # we had to wait for this packet, so none is waiting for us
-        origin = now - latest_s if caught_up else min(origin, now - latest_s)
-        yield packet, time_s, now - latest_s - origin
-        asked_at = time.monotonic()
+                parent.send(Update(sampler.sample(frame, arrived_at - started_at, arrived_at, name)))
 
 
 class _Chunks:
     """The parent's chunks as a file that can only be read forward."""
 
     def __init__(self, parent: Parent) -> None:
-        self._parent, self._rest = parent, b""
+        self._parent, self._rest = parent, memoryview(b"")
+        self.arrived_at = 0.0
+        """When the chunk that is being read reached us."""
+        self.ended = False
 
     def read(self, size: int) -> bytes:
-        while not self._rest:
-            _, self._rest = self._parent.receive()
+        if not self._rest and not self.ended:
+            self.arrived_at, chunk = self._parent.receive()
+            self._rest, self.ended = memoryview(chunk), not chunk
         data, self._rest = self._rest[:size], self._rest[size:]
-        return data
+        return bytes(data)
 
 
-def _explain(error: av.FFmpegError) -> ActiondError:
-    if isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError):
-        return LoginError("Wrong user name or password: the camera refused the login.")
-    if isinstance(error, av.HTTPNotFoundError | av.HTTPBadRequestError):
-        return SourceError("Wrong path: the camera has no stream there. Its manual gives the RTSP path.")
-    return SourceError("The camera sends no video: it hung up, or does not speak RTSP on this port.")
+def _open(source: str | _Chunks, format: str, **options: str) -> InputContainer:
+    return av.open(
+        source,
+        "r",
+        format=format,
+        container_options=_NO_PROBING | options,
+        options={"max_pixels": str(MAX_PIXELS)},
+        metadata_errors="replace",
+    )
+
+
+def _watch_camera(
+    parent: Parent, plan: Plan, container: InputContainer, footage: bool, timed_by: _Chunks | None = None
+) -> None:
+    stream = main_stream(container)
+    decoder = LiveDecoder(parent, plan, stream, footage=footage)
+    packets = _stamped_on_arrival(container, stream, timed_by) if timed_by else _stamped(container, stream)
+    origin, latest_s, asked_at = math.inf, 0.0, time.monotonic()
+    for packet, time_s in packets:
+        now, latest_s = time.monotonic(), max(latest_s, time_s)
+        caught_up = now - asked_at > 0.01  # we had to wait for this packet, so none is waiting for us
+        origin = now - latest_s if caught_up else min(origin, now - latest_s)
+        late_s = now - latest_s - origin
+        decoder.take(packet, time_s, time.time() - late_s, late_s)
+        asked_at = time.monotonic()
+    raise SourceError("The camera stopped sending video.")
+
+
+def _stamped(container: InputContainer, stream: VideoStream) -> Iterator[tuple["av.Packet[VideoStream]", float]]:
+    clock = Clock(interval_s=1 / 25, max_gap_s=SILENCE_S)
+    for packet in read_packets(container, stream):
+        yield packet, clock.stamp(packet)
+
+
+def _stamped_on_arrival(
+    container: InputContainer, stream: VideoStream, chunks: _Chunks
+) -> Iterator[tuple["av.Packet[VideoStream]", float]]:
+    started_at, time_s = chunks.arrived_at, -1.0
+    for packet in read_packets(container, stream):
+        time_s = max(chunks.arrived_at - started_at, time_s + 0.001)
+        yield packet, time_s
