@@ -87,7 +87,7 @@ def test_seeking_gives_what_reading_from_the_start_gives(tmp_path, monkeypatch, 
     monkeypatch.setattr("actiond.video.track.INDEXED_FORMATS", ())
     scanned = [read(path, start_s=start_s, duration_s=10) for start_s in starts_s]
     assert [seen for seen, _ in sought] == [seen for seen, _ in scanned]
-    if name in SEEKABLE:
+    if name in SEEKABLE and hasattr(av.stream.Stream, "index_entries"):
         assert max(packets for _, packets in sought) < 100 < scanned[-1][1]
 
 

@@ -116,6 +116,8 @@ class Track:
 
     def _skip(self, clock: Clock, start_s: float) -> Iterator[Packet] | None:
         """Seek, or give None if the index does not show that the times would be the same as without."""
+        if not hasattr(self.stream, "index_entries"):  # PyAV 15, the last for macOS 13
+            return None
         first = next(self._packets(), None)
         if first is None or not first.time_base:
             return None
