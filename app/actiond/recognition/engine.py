@@ -21,7 +21,6 @@ from actiond.recognition.pool import InferencePool, Priority
 from actiond.recognition.recording import Recording
 from actiond.schema.options import ClassifyOptions, Excerpt, Options
 from actiond.schema.results import Result, Timing
-from actiond.storage.store import Store
 from actiond.video.decoders import Decoders
 from actiond.video.frames import View
 from actiond.video.process import start_forkserver
@@ -37,7 +36,7 @@ class Engine:
     @classmethod
     @asynccontextmanager
     async def start(cls, settings: Settings, catalog: Catalog | None = None) -> AsyncIterator["Engine"]:
-        engine = cls(settings, catalog or Catalog(Store(settings)))
+        engine = cls(settings, catalog or Catalog(settings))
         start_forkserver()
         try:
             yield engine

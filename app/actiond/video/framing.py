@@ -153,12 +153,14 @@ class Framer:
     def _actor(self, track: Track, time_s: float, part: Pixels, grey: Pixels) -> Actor:
         rows, columns = grey.shape
         actor = Actor(track.id, within(self.view.region, track.box, columns, rows), track.born_s, track.travelled)
-        if track.moving is None:
+        if not (track.moving or track.disturbed):
             return actor
         x, y = centre(track.box)
         side = max(ACTOR_MARGIN * track.size / min(rows, columns), FEWEST_PIXELS / 2 / min(part.shape[:2]))
         crop, box = self._crop(part, Square(x / columns, y / rows, min(side, 1)))
         crop = _scaled(crop, self.view.size) if len(crop) > self.view.size else crop.copy()
+        if track.moving is None:
+            return replace(actor, moving=Frame(time_s, crop, box, False, self._tracker.fixed, 0))
         activity = track.moving.pixels / (min(side, 1) * min(rows, columns)) ** 2
         moving = within(self.view.region, track.moving.box, columns, rows)
         return replace(actor, moving=Frame(time_s, crop, box, True, self._tracker.fixed, activity, moving))

@@ -41,6 +41,8 @@ class Track:
     glaring: int = 0
     """In how many sightings most of what changed was nearly white."""
     travelled: bool = False
+    disturbed: bool = False
+    """Whether anything changed within its box in the latest picture, even if that belongs to another."""
 
     def follow(self, blob: Blob, box: Region, time_s: float) -> None:
         self.box = box
@@ -82,6 +84,7 @@ class Tracker:
             blobs = [] if self.fixed else [Blob((0, 0, columns, rows), cv2.countNonZero(change.mask))]
         self._assign(blobs, time_s, grey)
         for track in self._tracks:
+            track.disturbed = not change.fixed or change.mask[_slices(track.box)].mean() > 0.02
             if track.moving and not track.travelled:
                 track.glaring += self._glares(track.moving.box, change.mask, grey)
         self._forget(time_s, grey)
@@ -140,6 +143,9 @@ class Tracker:
 
     def _is_still_there(self, track: Track, moving: list[Track], time_s: float, grey: Pixels) -> bool:
         paused_s = time_s - track.moved_s
+        is_fragment = not track.travelled and any(track.size < 0.4 * other.size and is_part(track.box, other.box) for other in moving)
+        if is_fragment:
+            return False
         if paused_s < PAUSE_S and any(overlap(track.box, other.box) > 0.6 * area(track.box) for other in moving):
             return False  # it has joined another
         if track.sightings < 3:
