@@ -15,6 +15,7 @@ x-actiond: &actiond
     # A name with no value takes it from .env. Older Compose has no optional `env_file`.
     ACTIOND_ALLOW_HOSTS:
     ACTIOND_API_KEY:
+    ACTIOND_CLIENT_PATIENCE_S:
     ACTIOND_CORS_ORIGINS:
     ACTIOND_DATABASE_URL:  # unset: SQLite in the data volume
     ACTIOND_DECODER_PATIENCE_S:

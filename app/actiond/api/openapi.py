@@ -68,8 +68,8 @@ def install(app: FastAPI) -> None:
     app.openapi = document  # type: ignore[method-assign]
 
 
-def _finish(document: Json) -> Json:
-    document = _rewrite(document, _tuple_as_array)
+def _finish(draft: Json) -> Json:
+    document: Json = _rewrite(draft, _tuple_as_array)
     components = document.setdefault("components", {})
     schemas = components.setdefault("schemas", {})
     for path, operations in document["paths"].items():

@@ -11,7 +11,8 @@ from actiond.core.errors import InvalidError
 from actiond.core.labels import same_key, tidy
 from actiond.core.regions import WHOLE, Region
 from actiond.schema.options import parse_region
-from actiond.video.lists import SPLITS, VIDEO_SUFFIX, parse_seconds, read_list
+from actiond.video.lists import SPLITS as SPLITS
+from actiond.video.lists import VIDEO_SUFFIX, parse_seconds, read_list
 
 
 @dataclass(frozen=True)
