@@ -10,6 +10,7 @@ from safetensors.numpy import save
 from actiond.models.cards import SHIPPED, shipped_cards
 from actiond.models.fetch import fetch
 from actiond.models.onnx.sessions import open_session
+from actiond.models.onnx.transformer import Checkpoint
 from actiond.models.vtn import graphs
 from actiond.models.vtn.model import PHRASINGS, TextTower
 from actiond.video.file import VideoFile
@@ -53,7 +54,7 @@ def main():
     pictures += [np.full_like(pictures[0], level) for level in (0, 128, 255)]
     with tempfile.TemporaryDirectory() as scratch:
         sources = fetch(card.source, folder=None, scratch=Path(scratch))
-        weights = graphs.Checkpoint(sources["model.safetensors"])
+        weights = Checkpoint(sources["model.safetensors"])
         feeds = [{"pictures": picture[None]} for picture in pictures]
         features, grids = measure(graphs.frame_encoder(weights, {}), feeds, scratch)
         graphs.text_tower(weights).save(Path(scratch) / "text.onnx")

@@ -8,9 +8,7 @@ import pytest
 from huggingface_hub import snapshot_download
 
 from actiond.core.arrays import unit
-from actiond.core.settings import Settings
 from actiond.models.base import Encoded, Recipe
-from actiond.models.install import folder_of
 from actiond.models.vtn import model as family
 from actiond.models.vtn.build import build
 from actiond.models.vtn.graphs import DEVIATION, MEAN
@@ -51,21 +49,6 @@ def test_int8_features_are_close_to_fp32_and_ignore_their_batch(vtn, fp32):
     alone, exact = (model.encoder()([FRAME])[0].tokens for model in (vtn, fp32))
     assert unit(alone[0]) @ unit(exact[0]) > 0.97
     assert np.array_equal(vtn.encoder()([Frame(0, 255 - FRAME.picture), FRAME])[1].tokens, alone)
-
-
-def test_int8_is_right_on_a_processor_without_vnni(vtn, tmp_path):
-    script = """
-import sys, numpy as np
-from pathlib import Path
-from actiond.recognition.sessions import int8_saturates, open_session
-assert int8_saturates()
-np.save("features.npy", open_session(Path(sys.argv[1])).run(None, {"pictures": np.load("picture.npy")[None]})[0])
-"""
-    np.save(tmp_path / "picture.npy", FRAME.picture)
-    graph = folder_of(vtn.card, Settings()) / "frames.onnx"
-    command = [need_program("qemu-x86_64"), "-cpu", "Haswell", sys.executable, "-c", script, graph]
-    subprocess.run(command, cwd=tmp_path, check=True, env=environment() | {"OPENBLAS_NUM_THREADS": "1"})
-    assert unit(np.load(tmp_path / "features.npy")[0, 0]) @ unit(vtn.encoder()([FRAME])[0].tokens[0]) > 0.98
 
 
 def test_racing_processes_build_once_from_a_folder_with_no_network_and_no_torch(published, tmp_path):

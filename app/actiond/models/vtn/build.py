@@ -7,6 +7,7 @@ from safetensors.numpy import save_file
 
 from actiond.models.base import Recipe
 from actiond.models.onnx.graph import read_grids
+from actiond.models.onnx.transformer import Checkpoint
 from actiond.models.vtn import graphs
 from actiond.models.vtn.text import TextTower
 
@@ -21,8 +22,7 @@ EMPTY_SCENES = (
 
 
 def build(recipe: Recipe, folder: Path) -> None:
-
-    weights = graphs.Checkpoint(recipe.sources["model.safetensors"])
+    weights = Checkpoint(recipe.sources["model.safetensors"])
     grids = read_grids(recipe.weights) if recipe.weights else {}
     graphs.frame_encoder(weights, grids).save(folder / "frames.onnx")
     graphs.temporal_encoder(weights).save(folder / "time.onnx")

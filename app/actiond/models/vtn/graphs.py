@@ -5,43 +5,17 @@ own frame alone, so a frame is encoded once however many windows it falls in.
 """
 
 from collections.abc import Mapping
-from pathlib import Path
-from typing import Any
 
 import numpy as np
-from safetensors import safe_open
 
-from actiond.core.arrays import Floats
 from actiond.models.onnx.graph import FUSED, Affine, Graph, Grid
+from actiond.models.onnx.transformer import HEAD, Checkpoint, feed_forward, self_attention
 
-PICTURE, PATCH, HEAD = 224, 32, 64
+PICTURE, PATCH = 224, 32
 SIDE = PICTURE // PATCH
 TOKENS = 1 + SIDE * SIDE
 MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
 DEVIATION = np.array([0.229, 0.224, 0.225], np.float32) * 255
-
-
-class Checkpoint:
-    """Reads tensors from a safetensors file as they are asked for."""
-
-    def __init__(self, path: Path) -> None:
-        self._file: Any = safe_open(path, "np")
-        self._names = set(self._file.keys())  # type: ignore[no-untyped-call]
-
-    def __getitem__(self, name: str) -> Floats:
-        return np.asarray(self._file.get_tensor(name))
-
-    def linear(self, *names: str) -> Affine:
-        """One linear layer, or several that share an input, side by side."""
-        weights = [self[f"{name}.weight"].T for name in names]
-        biases = [
-            self[f"{name}.bias"] if f"{name}.bias" in self._names else np.zeros_like(weight[0])
-            for name, weight in zip(names, weights, strict=True)
-        ]
-        return Affine(np.concatenate(weights, axis=1), np.concatenate(biases))
-
-    def norm(self, name: str) -> Affine:
-        return Affine(self[f"{name}.weight"], self[f"{name}.bias"])
 
 
 def frame_encoder(weights: Checkpoint, grids: Mapping[str, Grid]) -> Graph:
@@ -52,8 +26,8 @@ def frame_encoder(weights: Checkpoint, grids: Mapping[str, Grid]) -> Graph:
     for index in range(12):
         layer = f"vision_model.encoder.layers.{index}"
         joined = g.op("Concat", h, _message(g, weights, layer, g.slice(h, 0, 1, axis=1)), axis=1)
-        h = g.op("Add", h, g.slice(_self_attention(g, weights, layer, joined), 0, TOKENS, axis=1))
-        h = _feed_forward(g, weights, layer, h)
+        h = g.op("Add", h, g.slice(self_attention(g, weights, layer, joined), 0, TOKENS, axis=1))
+        h = feed_forward(g, weights, layer, h)
     frame = g.linear(
         "visual_projection",
         g.slice(h, 0, 1, axis=1),
@@ -81,7 +55,7 @@ def temporal_encoder(weights: Checkpoint) -> Graph:
     positions = g.input("positions", np.float32, 1, "frames", 8)
     layer = "mit.encoder.layers.0"
     h = g.op("Add", frames, g.op("MatMul", positions, weights["mit.position_embedding"][0]))
-    h = _feed_forward(g, weights, layer, g.op("Add", h, _self_attention(g, weights, layer, h)))
+    h = feed_forward(g, weights, layer, g.op("Add", h, self_attention(g, weights, layer, h)))
     g.output("video", g.unit(g.op("ReduceMean", g.op("Add", h, frames), [1], keepdims=0)))
     return g
 
@@ -104,7 +78,7 @@ def prompt_generator(weights: Checkpoint, grids: Mapping[str, Grid]) -> Graph:
             domain=FUSED,
         )
         h = g.op("Add", h, g.linear(out, attended, weights.linear(out)))
-        h = _feed_forward(g, weights, layer, h, names=("norm3", "mlp.0", "mlp.3"))
+        h = feed_forward(g, weights, layer, h, names=("norm3", "mlp.0", "mlp.3"))
     g.output("prompts", g.unit(g.op("Add", texts, g.op("Mul", h, weights["prompts_generator.alpha"]))))
     return g
 
@@ -122,7 +96,7 @@ def text_tower(weights: Checkpoint) -> Graph:
     )
     for index in range(12):
         layer = f"text_model.encoder.layers.{index}"
-        h = _feed_forward(g, weights, layer, g.op("Add", h, _self_attention(g, weights, layer, h, causal=True)))
+        h = feed_forward(g, weights, layer, g.op("Add", h, self_attention(g, weights, layer, h, causal=True)))
     last = g.op("GatherND", h, ends, batch_dims=1)
     norm = weights.norm("text_model.final_layer_norm")
     g.output("texts", g.linear("text_projection", last, weights.linear("text_projection"), norm=norm))
@@ -152,30 +126,3 @@ def _message(g: Graph, weights: Checkpoint, layer: str, frame_token: str) -> str
     value, out = (weights.linear(f"{layer}.message_attn.{part}") for part in ("v_proj", "out_proj"))
     both = Affine(value.weight @ out.weight, value.bias @ out.weight + out.bias)
     return g.op("Add", m, g.linear(f"{layer}.message_attn", m, both, norm=weights.norm(f"{layer}.message_ln")))
-
-
-def _self_attention(g: Graph, weights: Checkpoint, layer: str, h: str, *, causal: bool = False) -> str:
-    name = f"{layer}.self_attn"
-    projection = weights.linear(*(f"{name}.{part}_proj" for part in "qkv"))
-    width = len(projection.weight)
-    qkv = g.linear(f"{name}.qkv", h, projection, norm=weights.norm(f"{layer}.layer_norm1"))
-    attended = g.op(
-        "MultiHeadAttention",
-        *(g.slice(qkv, part * width, (part + 1) * width, axis=2) for part in range(3)),
-        num_heads=width // HEAD,
-        unidirectional=int(causal),
-        domain=FUSED,
-    )
-    return g.linear(f"{name}.out_proj", attended, weights.linear(f"{name}.out_proj"))
-
-
-def _feed_forward(
-    g: Graph,
-    weights: Checkpoint,
-    layer: str,
-    h: str,
-    names: tuple[str, str, str] = ("layer_norm2", "mlp.fc1", "mlp.fc2"),
-) -> str:
-    norm, up, down = (f"{layer}.{name}" for name in names)
-    hidden = g.linear(up, h, weights.linear(up), norm=weights.norm(norm))
-    return g.op("Add", h, g.gelu_linear(down, hidden, weights.linear(down)))

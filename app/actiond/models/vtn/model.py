@@ -26,6 +26,8 @@ SHORTLIST = 32
 """Only this many of the best labels are adapted to the picture; the rest have no chance of winning."""
 VOTES = 0.3
 """The share of a window's probabilities that its frames give one by one, so that a title card cannot drown the rest."""
+TIED_CERTAINTY = 0.3
+"""Under the card's steps, a lead of 0.5 then stops at two frames and 0.2 at four; a tie at eight seldom resolves."""
 PHRASINGS = ("{}", "a video of a person {}", "a video of {}")
 
 
@@ -153,11 +155,20 @@ class Vtn(Teachable[Features], ReadsText[Features], TellsScenes[Features]):
             presence = own_presence(logits, known, empty, window)
         else:
             presence = float(sigmoid(self.evidence(summary, texts, logits) @ self.card.calibration[kind]))
-        certainty = min(float(probabilities.max()), 0.5 + 2 * abs(presence - 0.5))
-        if kind == "named":  # a softmax over a few labels is always sure, so ask the known actions too
-            certainty = min(certainty, float(softmax(LOGIT_SCALE * self._directions @ summary.video).max()))
         votes = softmax(LOGIT_SCALE * (self.looks(window) @ texts.T) / np.linalg.norm(texts, axis=1)).mean(axis=0)
-        return Scores.among((1 - VOTES) * probabilities + VOTES * votes, presence, certainty=certainty)
+        mixed = (1 - VOTES) * probabilities + VOTES * votes
+        if kind == "own":
+            certainty = _certainty_of_ranking(mixed)
+        else:  # a softmax over a few labels is always sure, so ask the known actions too
+            known_best = softmax(LOGIT_SCALE * self._directions @ summary.video).max()
+            certainty = float(min(probabilities.max(), known_best))
+        return Scores.among(mixed, presence, certainty=min(certainty, 0.5 + 2 * abs(presence - 0.5)))
+
+
+def _certainty_of_ranking(probabilities: Floats) -> float:
+    """More frames seldom overturn a wide lead, however much probability is spread over the other labels."""
+    second, best = np.sort(np.append(probabilities, 0))[-2:]
+    return float(min(TIED_CERTAINTY + best - second, 1))
 
 
 @cache
