@@ -8,7 +8,6 @@ import av
 import numpy as np
 from av.video.frame import VideoFrame
 
-from actiond.core.arrays import Pixels
 from actiond.video.picture import PictureConverter
 from actiond.video.scan import Scan
 from actiond.video.track import Packet, Track
@@ -30,12 +29,12 @@ class PickDecoder:
     def __init__(self, track: Track, scan: Scan, *, threads: int, pulse: Callable[[], None]) -> None:
         self._track, self._scan, self._index = track, scan, scan.index
         self._threads, self._pulse = threads, pulse
-        self._converter = PictureConverter(track.stream.sample_aspect_ratio)
+        self.converter = PictureConverter(track.stream.sample_aspect_ratio, track.stream.codec_context.color_trc)
         self.size = track.stream.width, track.stream.height
         """As stored until a frame has been decoded, and then as shown."""
 
-    def pictures(self, picks: list[int], short_side: int) -> Iterator[tuple[float, Pixels]]:
-        """The time and picture of each pick that can be decoded, in time order."""
+    def frames(self, picks: list[int]) -> Iterator[tuple[float, VideoFrame]]:
+        """The time and frame of each pick that can be decoded, in time order."""
         if not picks:
             return
         found = False
@@ -43,9 +42,9 @@ class PickDecoder:
         for entries in (self._index.entry[picks], np.zeros(len(picks), int)):
             for time_s, frame in self._decode(picks, entries.tolist()):
                 if not found:
-                    self.size = self._converter.displayed_size(frame)
+                    self.size = self.converter.displayed_size(frame)
                 found = True
-                yield time_s, self._converter.to_rgb(frame, short_side=short_side)
+                yield time_s, frame
             if found:
                 return
         self._scan.damaged_s.update(int(time_s) for time_s in self._index.times_s[picks])

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
+from av.video.frame import VideoFrame
+
 from actiond.core.arrays import Pixels
 from actiond.schema.video import VideoInfo
 from actiond.video.decoding import PickDecoder
@@ -43,9 +45,9 @@ class VideoFile:
         self._packets_per_frame = PIXELS_PER_FRAME / max(math.prod(self._decoder.size), 1)
         self._framer = Framer(view, memory=64)
         self._taken: list[int] = []
-        self._ahead: dict[float, Pixels] = {}
-        """Pictures that are decoded and not yet given out, by time."""
-        self._paused: Iterator[tuple[float, Pixels]] = iter(())
+        self._ahead: dict[float, VideoFrame] = {}
+        """Frames that are decoded and not yet given out, by time."""
+        self._paused: Iterator[tuple[float, VideoFrame]] = iter(())
         self._paused_picks: list[int] = []
         self._queue: Iterator[Frame] = iter(())
 
@@ -60,9 +62,8 @@ class VideoFile:
     def report(self) -> tuple[VideoInfo, list[str]]:
         """What the video is, and warnings about what could not be read."""
         scan, codec = self._scan, self._track.stream.codec_context.codec.canonical_name
-        return VideoInfo(
-            round(scan.duration_s, 3), *self._decoder.size, codec, round(scan.origin_s, 3)
-        ), scan.warnings()
+        video = VideoInfo(round(scan.duration_s, 3), *self._decoder.size, codec, round(scan.origin_s, 3))
+        return video, scan.warnings()
 
     def refine(self, count: int, cheap: bool, then: Sequence[int] = ()) -> list[Frame]:
         """Treat the span as one window, and give the further frames that fill it to `count`.
@@ -76,7 +77,7 @@ class VideoFile:
         later = [pick for step in steps for pick in step]
         self._reach(picks, later)
         due_s = sorted(set(self._ahead) - set(self._index.times_s[later].tolist()))
-        pictures = [(time_s, self._ahead.pop(time_s)) for time_s in due_s]
+        pictures = [(time_s, self._to_rgb(self._ahead.pop(time_s))) for time_s in due_s]
         for _, picture in pictures:
             self._framer.observe(picture)
         return [self._framer.cut(*timed) for timed in pictures]
@@ -84,15 +85,18 @@ class VideoFile:
     def plan(self, spans: Sequence[Span], count: int, cheap: bool, memory: int) -> None:
         """Queue `count` frames from each span for `take`, each framed by the `memory` frames around it."""
         picks = {pick for span in spans for pick in self._index.spread(span, count, cheap=cheap, pulse=self._pulse)}
-        pictures = self._decoder.pictures(sorted(picks), self._framer.short_side)
+        pictures = ((time_s, self._to_rgb(frame)) for time_s, frame in self._decoder.frames(sorted(picks)))
         self._queue = framed(self._view, memory, pictures)
 
     def take(self, count: int) -> list[Frame]:
         return list(islice(self._queue, count))
 
+    def _to_rgb(self, frame: VideoFrame) -> Pixels:
+        return self._decoder.converter.to_rgb(frame, short_side=self._framer.short_side)
+
     def _reach(self, picks: list[int], later: list[int]) -> None:
         """Decode `picks`. The longest run goes last and is paused, having kept those of `later` that it passed."""
-        entry, short_side = self._index.entry, self._framer.short_side
+        entry = self._index.entry
         self._resume([pick for pick in picks if pick in self._paused_picks])
         missing = [pick for pick in picks if pick not in self._paused_picks and not self._has(pick)]
         if not missing:
@@ -103,9 +107,9 @@ class VideoFile:
         if deepest - keyframe >= LONG_RUN:
             last = [pick for pick in missing if entry[pick] == keyframe]
             on_the_way = [pick for pick in later if entry[pick] == keyframe and not self._has(pick)]
-        self._ahead.update(self._decoder.pictures([pick for pick in missing if pick not in last], short_side))
+        self._ahead.update(self._decoder.frames([pick for pick in missing if pick not in last]))
         self._paused_picks = last + on_the_way
-        self._paused = self._decoder.pictures(self._paused_picks, short_side)
+        self._paused = self._decoder.frames(self._paused_picks)
         self._resume(last)
 
     def _resume(self, picks: list[int]) -> None:

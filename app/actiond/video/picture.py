@@ -2,7 +2,9 @@
 
 from fractions import Fraction
 from functools import cache
+from typing import Any
 
+import av
 import cv2
 import numpy as np
 from av.sidedata.sidedata import SideDataContainer, Type
@@ -14,6 +16,9 @@ from actiond.core.arrays import Floats, Pixels
 PQ, HLG = 16, 18
 """The two HDR transfer curves, as H.273 numbers them."""
 
+ONE_THREAD: dict[str, Any] = {"threads": 1} if int(av.__version__.partition(".")[0]) >= 17 else {}
+"""Older PyAV, which macOS 13 needs, always scales on one thread."""
+
 BT2020_TO_BT709 = np.array(
     [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]], np.float32
 )
@@ -22,7 +27,9 @@ BT2020_TO_BT709 = np.array(
 class PictureConverter:
     """Converts one stream's frames, keeping the scaler's tables between them."""
 
-    def __init__(self, pixel_aspect: Fraction | None = None) -> None:
+    def __init__(self, pixel_aspect: Fraction | None = None, transfer: int | None = None) -> None:
+        """`transfer` is the stream's curve, since frames carry none before PyAV 17."""
+        self._transfer = transfer
         self._pixel_aspect = float(pixel_aspect or 1)
         self._reformatter = VideoReformatter()
 
@@ -36,19 +43,20 @@ class PictureConverter:
         width, height = frame.width * self._pixel_aspect, frame.height
         scale = min(short_side / min(width, height), 4 * short_side / max(width, height), 1)
         size = max(round(width * scale), 1), max(round(height * scale), 1)
-        hdr = frame.color_trc in (PQ, HLG)
+        transfer: Any = getattr(frame, "color_trc", self._transfer)
+        hdr = transfer in (PQ, HLG)
         picture = self._reformatter.reformat(
             frame,
             width=size[0],
             height=frame.height if frame.interlaced_frame else size[1],
             format="rgb48le" if hdr else "rgb24",
             src_color_range=frame.color_range,
-            threads=1,
+            **ONE_THREAD,
         ).to_ndarray()
         if frame.interlaced_frame:  # one field is one moment; both together would comb or ghost
             picture = resize(picture[::2], *size)
         if hdr:
-            picture = _tone_map(picture, frame.color_trc)
+            picture = _tone_map(picture, transfer)
         transpose, mirror, flip = _orientation(frame)
         if transpose:
             picture = picture.swapaxes(0, 1)

@@ -84,7 +84,8 @@ class Scan:
             self.origin_s = clock.origin_s
         if packet.is_keyframe:
             self._keyframes.append(number)
-            if packet.has_sidedata("new_extradata") and (number or self._track.skipped):
+            reconfigures = hasattr(packet, "has_sidedata") and packet.has_sidedata("new_extradata")  # not in PyAV 15
+            if reconfigures and (number or self._track.skipped):
                 self.reconfiguring.append(number)
         if packet.is_corrupt:
             self.damaged_s.add(int(time_s))
