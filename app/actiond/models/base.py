@@ -5,7 +5,7 @@ What only some models can do is an interface of its own, which callers test for 
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeAlias
 
@@ -43,8 +43,6 @@ KeypointEncoder: TypeAlias = Callable[[Sequence[Poses]], Sequence[F]]
 class Scorer:
     labels: Sequence[str]
     score: Callable[[Window], Scores]
-    quick_encoder: Encoder | None = field(default=None, kw_only=True)
-    """A cheaper encoder whose features are good enough for this scorer, though not for any that are kept."""
 
 
 @dataclass(frozen=True)

@@ -39,8 +39,6 @@ class Pipeline:
         self._in_order = model.stateful
         self._encoder = encoder_for(model, keypoints=keypoints)
         self._every_frame = every_frame
-        if scorer.quick_encoder and not (keypoints or every_frame):
-            self._encoder = scorer.quick_encoder
         if isinstance(scorer, DetectorScorer):
             self._encoder = scorer.encoder()
             self._every_frame = True
