@@ -59,3 +59,15 @@ def everyday_clips(split: str) -> list[Clip]:
     """everyday-37: JHMDB split 1 and ucf18, with the two classes that they share merged."""
     both = clips("jhmdb", split) + clips("ucf18", split)
     return [replace(clip, label=EVERYDAY_ALIASES.get(clip.label, clip.label)) for clip in both]
+
+
+FITTING_CAMERAS = (
+    *("autostrade_2", "car_park_1", "field_horses", "highway_shadows", "residential_street"),
+    *("atrium", "hall_overhead", "shop_front", "stairs_sitting", "train_door_1", "train_door_3"),
+)
+
+
+def calm_files(*, for_fitting: bool | None = None) -> list[Path]:
+    """The recordings of ordinary life: those that `watch` was fitted on, the others, or all."""
+    paths = sorted((DATA / "calm").glob("*/*"))
+    return [path for path in paths if for_fitting in (None, path.stem in FITTING_CAMERAS)]
