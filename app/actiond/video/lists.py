@@ -5,6 +5,7 @@ import io
 import logging
 import math
 import re
+from functools import cache
 from pathlib import Path
 
 from actiond.core.errors import InvalidError
@@ -133,6 +134,7 @@ def _columns(file: Path, header: list[str], body: Rows) -> tuple[str, ...]:
         is_renamed = _letters(heading) != _letters(columns[place])
         if (place > 0 and heading.startswith("#")) or (is_renamed and columns[place] in map(str.lower, header)):
             columns[place] = ""  # set aside by its owner, or outranked, as `name` is by `path`
+    ignored = []
     for place, (heading, column) in enumerate(zip(header, columns, strict=True)):
         if column and columns.index(column) != place:
             twin = header[columns.index(column)]
@@ -147,8 +149,15 @@ def _columns(file: Path, header: list[str], body: Rows) -> tuple[str, ...]:
                 f"{file}: the column {name} is not understood. Name it split, group, start_s, end_s, duration_s or "
                 "region (times are in seconds), or put # before its name to have it ignored."
             )
-        log.warning("%s: the column %s is not understood, and is ignored.", file, name)
+        ignored.append(name)
+    if ignored:
+        _warn_once(f"{file}: columns that are not understood are ignored: {', '.join(ignored)}.")
     return tuple(columns)
+
+
+@cache
+def _warn_once(message: str) -> None:
+    log.warning("%s", message)
 
 
 def _may_matter(heading: str, values: list[str], columns: list[str]) -> bool:
