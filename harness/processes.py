@@ -4,7 +4,7 @@ import signal
 import socket
 import subprocess
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import httpx
 import psutil
@@ -68,6 +68,27 @@ class Process:
             self.popen.wait(30)
         finally:
             self.kill()
+
+    @contextmanager
+    def frozen(self):
+        self.signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.signal(signal.SIGCONT)
+
+    @contextmanager
+    def unable_to_write(self):
+        """Every write to a file fails, as on a full disk. Unlike a small file system, this needs no privilege."""
+        process = psutil.Process(self.popen.pid)
+        soft, hard = process.rlimit(psutil.RLIMIT_FSIZE)
+        process.rlimit(psutil.RLIMIT_FSIZE, (0, hard))
+        try:
+            yield
+        finally:
+            for member in self.family():  # those that started meanwhile inherited the limit
+                with suppress(psutil.NoSuchProcess):
+                    member.rlimit(psutil.RLIMIT_FSIZE, (soft, hard))
 
     def family(self):
         parent = psutil.Process(self.popen.pid)

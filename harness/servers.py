@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import uuid
 from contextlib import suppress
 from pathlib import Path
 
@@ -30,7 +31,7 @@ def postgres_program(name):
 
 
 class Postgres(Process):
-    """A new PostgreSQL cluster. `url` reaches its one database."""
+    """A new PostgreSQL cluster. `url` reaches its first database."""
 
     PASSWORD = "test-only"
 
@@ -48,6 +49,13 @@ class Postgres(Process):
         self.url = f"postgresql://actiond:{self.PASSWORD}@127.0.0.1:{port}/postgres"
         command = [postgres_program("postgres"), "-D", data, "-h", "127.0.0.1", "-p", port, "-k", "", "-c", "fsync=off"]
         super().__init__(command, folder / "postgres.log", port=port, user=user)
+
+    def new_database(self):
+        """The URL of a further, empty database."""
+        name = f"db{uuid.uuid4().hex}"
+        with psycopg.connect(self.url, autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return self.url.removesuffix("postgres") + name
 
     def start(self):
         super().start()

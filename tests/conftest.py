@@ -8,15 +8,17 @@ from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings as hypothesis_settings
+from pydantic import SecretStr
 
 from actiond.core.settings import Settings
+from actiond.services import Services
 from harness.cameras import RtspServer
 from harness.data import DATA
 from harness.deployments import deploy
 from harness.drawing import draw
 from harness.mocks import Site
 from harness.models import load_model
-from harness.servers import postgres_program
+from harness.servers import Postgres, postgres_program
 from harness.service import Actiond
 
 KNOWN_CLIPS = {
@@ -69,6 +71,29 @@ def data() -> Path:
 def settings(tmp_path):
     """An empty store. Built models are shared with the user's own cache, since building takes a download."""
     return Settings(data_dir=tmp_path / "data", workers=2, redis_url=None, api_key=None, mqtt_url=None)
+
+
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory):
+    need_program("initdb")
+    with Postgres(tmp_path_factory.mktemp("postgres")) as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database_settings(request, settings):
+    """`settings`, with an empty database of each kind."""
+    if request.param == "postgres":
+        settings.database_url = SecretStr(request.getfixturevalue("postgres").new_database())
+    return settings
+
+
+@pytest.fixture
+async def services(database_settings):
+    """The records and their logic in this process, on each kind of database."""
+    services = Services(database_settings)
+    yield services
+    await services.close()
 
 
 @pytest.fixture(scope="session")

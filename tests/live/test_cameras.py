@@ -2,13 +2,17 @@ import asyncio
 import json
 import re
 import signal
-from contextlib import suppress
+import sqlite3
+import time
+from contextlib import ExitStack, closing, suppress
+from datetime import datetime
 from functools import partial
 
 import aiomqtt
 import pytest
 from websockets.sync.client import connect
 
+from actiond.storage.broker.leases import LEASE_S
 from harness.cameras import RtspServer, mosquitto
 from harness.deployments import deploy
 from harness.media import CAMERA, CODECS, ffmpeg, join
@@ -128,13 +132,34 @@ async def read_retained(port, topic):
             return (await asyncio.wait_for(anext(client.messages), 0.3)).payload.decode()
 
 
-def test_a_killed_workers_cameras_move_and_leave_no_event_open(vtn, rtsp, fire, tmp_path):
+def test_a_camera_stays_through_a_frozen_redis_and_leaves_a_frozen_worker(vtn, rtsp, fire, tmp_path):
     need_program("redis-server")
     with deploy("redis", tmp_path, allow_hosts="127.0.0.1") as service:
-        service.api.http.put(
-            "/cameras/a", json={"url": rtsp.publish("open/moved", fire), "alert_on": ["juggling fire"]}
-        )
-        start = wait_for(lambda: events(service.api))[-1]
-        next(worker for worker in service.workers if "Camera a" in worker.log.read_text()).kill()
-        wait_for(lambda: [event for event in events(service.api) if event.get("closes") == start["id"]])
-        wait_for(lambda: sum(event["phase"] == "start" for event in events(service.api)) == 2)
+        api, url = service.api, rtsp.publish("open/moved", fire)
+
+        def watchers():
+            return [worker for worker in service.workers if "Camera a " in worker.log.read_text()]
+
+        def seen_until():
+            return api.sql("SELECT max(seen_at) FROM events")[0][0] or 0
+
+        api.http.put("/cameras/a", json={"url": url, "alert_on": ["juggling fire"]})
+        wait_for(lambda: events(api, phase="start"))
+        (watcher,) = watchers()
+        with service.redis.frozen():
+            lapsed_at = time.time() + LEASE_S + 1
+            wait_for(lambda: seen_until() > lapsed_at, 60)
+        wait_for(lambda: state(api, "a").get("active"))
+        assert watchers() == [watcher]
+
+        with ExitStack() as freezing:
+            with closing(sqlite3.connect(api.data_dir / "actiond.db", timeout=30)) as database:
+                database.execute("BEGIN IMMEDIATE")  # so that it is not frozen with SQLite's lock in its hand
+                freezing.enter_context(watcher.frozen())
+            frozen_at = time.time()
+            end = wait_for(lambda: [event for event in events(api, phase="end") if event.get("detail")], 60)[0]
+        start = api.http.get(f"/events/{end['closes']}").json()
+        assert datetime.fromisoformat(start["time"]).timestamp() + end["duration_s"] <= frozen_at
+        wait_for(lambda: "Another worker has taken over" in watcher.log.read_text())
+        assert [event for event in events(api) if event.get("closes") == start["id"]] == [end]
+        wait_for(lambda: events(api, phase="start", since=end["time"]))

@@ -1,0 +1,126 @@
+import asyncio
+import itertools
+import random
+import time
+from datetime import UTC, datetime
+
+import pytest
+from sqlalchemy import insert, text
+from ulid import ULID
+
+from actiond.core.concurrency import cancel
+from actiond.core.errors import ConflictError, NotFoundError
+from actiond.live.cameras import CameraSettings
+from actiond.live.event_list import Event, EventFilter
+from actiond.notify.outbox import Outbox
+from actiond.storage.fences import Fence, LeaseLostError
+from actiond.storage.tables.cameras import cameras
+from actiond.worker.recorder import EventRecorder, Pictures
+
+pytestmark = pytest.mark.anyio
+
+HOOK = "http://127.0.0.1/hook"
+
+
+def event_at(seconds, phase="start", camera="yard", label="fall", **fields):
+    id, moment = str(ULID.from_timestamp(float(seconds))), datetime.fromtimestamp(seconds, UTC)
+    return Event(id=id, time=moment, phase=phase, camera=camera, label=label, **fields)
+
+
+async def take_over(services, camera="yard"):
+    fence = Fence(f"camera:{camera}")
+    await services.events.take_over(fence, camera, HOOK)
+    return fence
+
+
+async def listed(services, **filters):
+    return (await services.events.page(EventFilter(**filters))).items
+
+
+async def until(condition):
+    async with asyncio.timeout(60):
+        while not condition():
+            await asyncio.sleep(0.02)
+
+
+async def test_a_worker_that_lost_its_camera_cannot_write_and_downtime_is_not_counted(services):
+    events, first = services.events, await take_over(services)
+    start = event_at(began := time.time() - 3600)
+    await events.record(first, start, HOOK)
+    await events.still_going(first, [start.id], began + 7)
+    await take_over(services)
+    with pytest.raises(LeaseLostError):
+        await events.record(first, event_at(time.time(), "end", closes=start.id), HOOK)
+    (end,) = await listed(services, phase="end")
+    assert (end.closes, end.duration_s) == (start.id, 7)
+    assert [message.id for message in await Outbox(services.database, "webhook").due()] == [start.id, end.id]
+
+
+async def test_an_outage_is_one_event_whichever_workers_see_it(services):
+    news = []
+    for phase in ("online", "offline", "offline", "online", "online"):
+        news.append(await services.events.record(await take_over(services), Event(phase=phase, camera="yard"), None))
+    online, offline = await listed(services)
+    assert news == [False, True, False, True, False] and online.closes == offline.id
+
+
+async def test_every_combination_of_filters_pages_through_exactly_its_events(services):
+    pick, fence, recorded = random.Random(0).choice, await take_over(services), []
+    for second in range(1000, 1060, 2):
+        start = event_at(second, camera=pick("ab"), label=pick(["Fall", "fight"]))
+        recorded += [start, event_at(second + 1, "end", start.camera, start.label, closes=start.id)]
+    for event in recorded:
+        await services.events.record(fence, event, None)
+    choices = [None, "a"], [None, "fall", "rare"], [None, "end"], [(None, None), (1010, 1040)]
+    for camera, label, phase, (since, before) in itertools.product(*choices):
+        filters = {"camera": camera, "label": label, "phase": phase, "since": since, "until": before, "limit": 7}
+        pages = [await services.events.page(EventFilter(**filters))]
+        while pages[-1].next:
+            pages.append(await services.events.page(EventFilter(**filters, cursor=pages[-1].next)))
+        assert [event for page in pages for event in page.items] == [
+            event
+            for event in reversed(recorded)
+            if camera in (None, event.camera) and label in (None, event.label.lower()) and phase in (None, event.phase)
+            if since is None or since <= event.time.timestamp() < before
+        ]
+
+
+async def test_old_events_expire_with_their_pictures_unless_they_are_open(services):
+    fence, long_ago = await take_over(services), time.time() - 15 * 86400
+    old, outage, new = event_at(long_ago), event_at(long_ago, "offline", label=None), event_at(time.time())
+    for event in (old, event_at(long_ago + 1, "end", closes=old.id), outage, new):
+        await services.events.keep_pictures(event.id, b"jpeg", [])
+        await services.events.record(fence, event, None)
+    await services.events.expire()
+    assert await listed(services) == [new, outage] and await services.events.snapshot(new.id) == b"jpeg"
+    with pytest.raises(NotFoundError):
+        await services.events.snapshot(old.id)
+
+
+async def test_events_wait_with_their_true_times_while_the_database_is_away(services):
+    published = []
+    recorder = EventRecorder(services.events, "yard", None, published.append)
+    await services.database.execute(text("ALTER TABLE fences RENAME TO away"))
+    recording = asyncio.create_task(recorder.run())
+    start = event_at(time.time() - 2)
+    end = event_at(time.time() - 1, "end", closes=start.id)
+    recorder.add(start, Pictures(b"jpeg", []))
+    recorder.add(end)
+    await until(lambda: recorder.problem)
+    assert "database cannot be used" in recorder.problem and published == [start, end]
+    await services.database.execute(text("ALTER TABLE away RENAME TO fences"))
+    await until(lambda: recorder.is_idle and not recorder.problem)
+    await cancel([recording])
+    assert await listed(services) == [end, start] and published == [start, end]
+    assert await services.events.snapshot(start.id) == b"jpeg"
+
+
+async def test_an_unreadable_camera_stops_no_other_and_can_be_replaced(services, caplog):
+    good = CameraSettings(url="rtsp://127.0.0.1/a")
+    await services.cameras.put("good", good)
+    await services.database.execute(insert(cameras).values(name="bad", settings='{"url": 5}', revision="1"))
+    assert await services.cameras.all() == {"good": good} and "camera bad cannot be read" in caplog.text
+    with pytest.raises(ConflictError):
+        await services.cameras.get("bad")
+    await services.cameras.put("bad", good)
+    assert await services.cameras.all() == {"bad": good, "good": good}
