@@ -10,7 +10,6 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from benchmarks import chosen
 from harness.crashes import restart, survives
 from harness.deployments import deploy
 from harness.drawing import draw
@@ -70,7 +69,7 @@ def full_disk(folder):
 
 
 def main():
-    for part in chosen(embedded, processes, frozen_redis, postgres, full_disk):
+    for part in (embedded, processes, frozen_redis, postgres, full_disk):
         with tempfile.TemporaryDirectory() as scratch:
             part(Path(scratch))
 

@@ -49,12 +49,15 @@ async def test_a_transaction_is_whole_wherever_it_is_cancelled(services):
             async with services.database.transaction() as transaction:
                 for half in "ab":
                     await transaction.execute(insert(fences).values(name=f"{prefix}-{number}{half}", holder=""))
+            has_begun.set()
 
-    await services.open()
+    has_begun = asyncio.Event()
     for step in range(30):
         writer = asyncio.create_task(write_pairs(step))
-        await asyncio.sleep(step / 2000)
+        await has_begun.wait()
+        await asyncio.sleep(step / 5000)
         await cancel([writer])
+        has_begun.clear()
     other_process = Database(services.settings, pooled=False)
     await other_process.execute(insert(fences).values(name="no lock is left", holder=""))
     endings = [name[-1] for name in await names(other_process)]

@@ -13,8 +13,8 @@ from actiond.core.concurrency import race
 from actiond.core.errors import UnavailableError
 from actiond.core.labels import same_key
 from actiond.live.cameras import CameraSettings, CameraStatus
-from actiond.network.http import tls_context
 from actiond.network.links import Address
+from actiond.network.tls import tls_context
 from actiond.notify.sender import POLL_S
 from actiond.services import Services
 

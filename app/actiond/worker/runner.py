@@ -13,11 +13,11 @@ from actiond.core.regions import Region
 from actiond.core.settings import Settings
 from actiond.jobs import cache
 from actiond.jobs.orders import ClassifyOrder, ExampleOrder, Input
-from actiond.jobs.uploads import Uploads
+from actiond.jobs.uploads import Upload, Uploads
 from actiond.live.feeds import camera_feed
 from actiond.models.base import Model, Scorer
 from actiond.models.cards import Card
-from actiond.network.http import download
+from actiond.network.http import EndlessError, download
 from actiond.network.links import RTSP, Link
 from actiond.recognition.engine import Engine
 from actiond.recognition.pool import Priority
@@ -32,7 +32,7 @@ from actiond.video.frames import View
 from actiond.video.samples import Plan
 
 LIVE_S, MAX_LIVE_S = 4, 60
-KEYFRAME_WAIT_S = 20
+KEYFRAME_WAIT_S = 75
 
 
 class Runner:
@@ -97,16 +97,23 @@ class Runner:
         elif input.link and input.link.address().scheme in RTSP:
             yield await self._record(input.link, card, card.sampling.view(region), excerpt), None
         elif input.link:
-            # The file is fetched every time and known by its content, so a changed one is never answered stale.
             async with uploads.create() as copy:
-                async with download(
-                    self._services.guard, input.link.address(), verify_tls=input.link.verify_tls
-                ) as body:
-                    copy.expect(int(body.headers.get("content-length", 0)))
-                    async for chunk in body.aiter_raw():
-                        copy.write(chunk)
-                copy.finish()
-                yield copy.path, copy.digest.hexdigest()
+                if await self._download(input.link, copy):
+                    yield copy.path, copy.digest.hexdigest()
+                else:
+                    yield await self._record(input.link, card, card.sampling.view(region), excerpt), None
+
+    async def _download(self, link: Link, copy: Upload) -> bool:
+        """False if it is an MJPEG or FLV camera. A file is fetched every time, so a changed one is never stale."""
+        try:
+            async with download(self._services.guard, link.address(), verify_tls=link.verify_tls) as body:
+                copy.expect(int(body.headers.get("content-length", 0)))
+                async for chunk in body.aiter_raw():
+                    copy.write(chunk)
+        except EndlessError:
+            return False
+        copy.finish()
+        return True
 
     async def _record(self, link: Link, card: Card, view: View, excerpt: Excerpt) -> Recording:
         length_s = excerpt.duration_s or LIVE_S
