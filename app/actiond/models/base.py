@@ -5,7 +5,7 @@ What only some models can do is an interface of its own, which callers test for 
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeAlias
 
@@ -43,6 +43,8 @@ KeypointEncoder: TypeAlias = Callable[[Sequence[Poses]], Sequence[F]]
 class Scorer:
     labels: Sequence[str]
     score: Callable[[Window], Scores]
+    sliding: Callable[[Window], Scores] | None = field(default=None, kw_only=True)
+    """Takes the place of `score` for windows that slide over a stream, if that can be done more cheaply."""
 
 
 @dataclass(frozen=True)

@@ -99,7 +99,7 @@ class Pipeline:
         return asyncio.ensure_future(scored())
 
     def _score(self, window: Window) -> "asyncio.Future[Scores]":
-        return self._pool.run(self._priority, self._scorer.score, window)
+        return self._pool.run(self._priority, self._scorer.sliding or self._scorer.score, window)
 
 
 async def encode_changes(
