@@ -42,6 +42,15 @@ def units_of(packet):
     return [unit.rstrip(b"\0") for unit in bytes(packet).split(b"\0\0\1")[1:]]
 
 
+def without_parameters(units):
+    return [unit for unit in units if unit[0] & 31 not in (7, 8)]
+
+
+def sdp_line(keyframe):
+    """Gives a keyframe's SPS and PPS to whoever connects."""
+    return f"a=fmtp:96 sprop-parameter-sets={','.join(base64.b64encode(unit).decode() for unit in keyframe[:2])}\r\n"
+
+
 def scrambled(units, seed=0):
     """What an encrypting camera sends: each picture's unit keeps its first bytes, and the rest is noise."""
     noise = random.Random(seed)

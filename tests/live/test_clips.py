@@ -16,7 +16,7 @@ from actiond.video.footage import Footage, Packet, StreamFormat
 from actiond.video.frames import View
 from actiond.video.samples import Plan, Sample
 from harness.drawing import picture
-from harness.quirks import FPS, HttpCamera, RtspCamera, encoded, units_of
+from harness.quirks import FPS, HttpCamera, RtspCamera, encoded, sdp_line, units_of, without_parameters
 
 pytestmark = pytest.mark.anyio
 
@@ -110,7 +110,8 @@ async def test_http_cameras_give_clips(path):
 
 
 async def test_an_rtsp_camera_that_keeps_hanging_up_gives_one_clip():
-    with RtspCamera([units_of(packet) for packet in encoded(2)]) as camera:
+    frames = [units_of(packet) for packet in encoded(2)]
+    with RtspCamera([without_parameters(units) for units in frames], sdp=sdp_line(frames[0])) as camera:
         times_s, pictures = await clip_of(camera.url, 3.5)
     assert camera.answered.count(("PLAY", 200)) >= 2
     assert times_s == sorted(set(times_s)) and times_s[-1] >= 3.4 and shows(pictures[12], 1.2)

@@ -1,7 +1,6 @@
 """Cameras of every kind and habit, as mocks of our own on loopback."""
 
 import asyncio
-import base64
 import itertools
 import ssl
 import subprocess
@@ -13,7 +12,7 @@ from actiond.core.errors import ForbiddenError, SourceError
 from actiond.live import sources
 from actiond.live.feeds import camera_feed
 from actiond.live.sources import CameraSource
-from actiond.network import logins, rtsp
+from actiond.network import rtsp
 from actiond.network.guard import Guard
 from actiond.network.http import EndlessError, download
 from actiond.network.links import Link
@@ -21,13 +20,29 @@ from actiond.network.tls import tls_context
 from actiond.schema.messages import Status
 from actiond.video.frames import View
 from actiond.video.samples import Plan, Sample
-from harness.quirks import FPS, Doorman, HttpCamera, RtspCamera, encoded, scrambled, units_of
+from harness.quirks import (
+    FPS,
+    Doorman,
+    HttpCamera,
+    RtspCamera,
+    encoded,
+    scrambled,
+    sdp_line,
+    units_of,
+    without_parameters,
+)
 from tests.conftest import need_program
 
 pytestmark = pytest.mark.anyio
 
 GUARD, PLAN = Guard("127.0.0.1"), Plan((View(64),), 5, 8)
 LOGIN = {"username": "viewer", "password": "secret"}
+
+
+@pytest.fixture
+def anyio_backend():
+    """The event loop that the service runs on."""
+    return "asyncio", {"use_uvloop": True}
 
 
 @pytest.fixture(scope="module")
@@ -114,7 +129,7 @@ async def test_a_wrong_password_is_tried_three_times_then_once_after_each_long_p
     doorman, sleep, pauses = Doorman("MD5", "SHA-256"), asyncio.sleep, []
 
     async def pause(seconds):
-        if seconds == logins.LONG_PAUSE_S:
+        if seconds == sources.LOCKOUT_PAUSE_S:
             pauses.append(doorman.failures)
             doorman.password = "wrong" if len(pauses) == 2 else doorman.password
         await sleep(0)
@@ -143,7 +158,7 @@ async def test_each_refusal_is_explained(method, status, cause):
 
 
 async def test_a_slow_describe_is_waited_for_and_then_explained(frames, monkeypatch):
-    with RtspCamera(frames * 20, delays_s={"DESCRIBE": sources.FIRST_PACKET_S + 0.5}) as camera:
+    with RtspCamera(frames * 20, delays_s={"DESCRIBE": 8.5}) as camera:
         assert await samples(camera.url)
         monkeypatch.setattr(rtsp, "ANSWER_S", 0.2)
         with pytest.raises(SourceError, match="too slow to answer DESCRIBE"):
@@ -151,7 +166,7 @@ async def test_a_slow_describe_is_waited_for_and_then_explained(frames, monkeypa
 
 
 @pytest.mark.parametrize("scheme", ["rtsps", "https"])
-async def test_a_failed_tls_handshake_is_explained(site, scheme):
+async def test_a_failed_tls_handshake_is_explained(scheme):
     with HttpCamera() as camera, pytest.raises(SourceError, match=f"TLS handshake.*use {scheme[:-1]}://"):
         await samples(camera.url.replace("http", scheme))
 
@@ -172,10 +187,6 @@ async def test_tls_trusts_the_systems_store(tmp_path, monkeypatch):
     tls_context.cache_clear()
 
 
-def without_parameters(units):
-    return [unit for unit in units if unit[0] & 31 not in (7, 8)]
-
-
 @pytest.mark.parametrize(("sound_s", "spoil"), [(0, scrambled), (0, without_parameters), (2, scrambled)])
 async def test_packets_that_never_decode_end_as_offline(frames, sound_s, spoil):
     stream = frames[: sound_s * FPS] + [spoil(units) for units in frames] * 30
@@ -185,11 +196,16 @@ async def test_packets_that_never_decode_end_as_offline(frames, sound_s, spoil):
     assert any(isinstance(message, Sample) for message in heard) == bool(sound_s)
 
 
+async def test_noise_with_no_keyframe_among_it_is_reported_in_mid_stream(frames):
+    with RtspCamera(frames + [scrambled(units) for units in frames[1:FPS]] * 40) as camera:
+        heard = await until(CameraSource(GUARD, Link(url=camera.url)), is_offline)
+    assert "encrypted" in heard[-1].detail and heard[-2].time_s < 15
+
+
 @pytest.mark.parametrize(("wait_s", "outages"), [(25, 0), (35, 1)])
 async def test_a_distant_keyframe_is_waited_for_on_the_same_connection(frames, wait_s, outages):
-    parameters = ",".join(base64.b64encode(unit).decode() for unit in frames[0][:2])
     stream = [*itertools.islice(itertools.cycle(frames[1:FPS]), wait_s * FPS), *frames * 20]
-    with RtspCamera(stream, speed=20, sdp=f"a=fmtp:96 sprop-parameter-sets={parameters}\r\n") as camera:
+    with RtspCamera(stream, speed=20, sdp=sdp_line(frames[0])) as camera:
         heard = await until(CameraSource(GUARD, Link(url=camera.url)), lambda message: isinstance(message, Sample))
     assert ["no keyframe" in status.detail for status in filter(is_offline, heard)] == [True] * outages
     assert camera.answered.count(("PLAY", 200)) == 1

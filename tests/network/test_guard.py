@@ -21,6 +21,12 @@ from tests.conftest import need_program
 pytestmark = pytest.mark.anyio
 
 
+@pytest.fixture
+def anyio_backend():
+    """The event loop that the service runs on."""
+    return "asyncio", {"use_uvloop": True}
+
+
 def resolving_to(*answers):
     """A resolver that gives each answer in turn, then keeps to the last."""
     remaining = list(answers)

@@ -51,6 +51,9 @@ class PipeWriter:
                 await self._changed.wait_for(lambda: self._waiting)
             while not await self._broker.push(self._pipe, self._waiting[0], BACKLOG):
                 await asyncio.sleep(0.02)
+            if len(self._waiting[0]) == _ARRIVAL_TIME.size:
+                await asyncio.sleep(2)  # the end is repeated, for a worker that takes over from one that had read it
+                continue
             async with self._changed:
                 self._size -= len(self._waiting.popleft()) + _MESSAGE_OVERHEAD_BYTES
                 self._changed.notify_all()

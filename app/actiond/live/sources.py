@@ -24,7 +24,16 @@ from actiond.video.samples import Feed, Plan, Sample
 from actiond.video.stream import SILENCE_S, Arrivals, send_all, watch_http, watch_rtsp
 
 FIRST_PACKET_S = 10
+GATHER_S = 0.2
 MIN_PAUSE_S, MAX_PAUSE_S = 0.25, 3
+LOGIN_PAUSE_S = 10
+LOCKOUT_PAUSE_S = 1800
+"""Once logins have failed too often, one is tried this often."""
+
+_LEFT_ALONE = (
+    "So that the camera does not lock this machine out, it is left alone "
+    f"for {LOCKOUT_PAUSE_S // 60} minutes, or until its settings are changed."
+)
 
 
 class CameraSource:
@@ -49,8 +58,13 @@ class CameraSource:
                             pause_s = MIN_PAUSE_S
                         yield message
             except (SourceError, ForbiddenError, InvalidError) as error:
-                yield Status(state="offline", detail=str(error))
-                await asyncio.sleep(error.retry_s if isinstance(error, LoginError) else pause_s)
+                detail = str(error)
+                if isinstance(error, LoginError):
+                    pause_s = LOGIN_PAUSE_S
+                    if self._attempts.exhausted:
+                        detail, pause_s = f"{detail} {_LEFT_ALONE}", LOCKOUT_PAUSE_S
+                yield Status(state="offline", detail=detail)
+                await asyncio.sleep(pause_s)
 
     async def connect(self, plan: Plan) -> Feed:
         """One connection's samples, timed from the first picture of all. It ends only by raising why."""
@@ -97,7 +111,7 @@ class CameraSource:
                         raise
                     address = redirected(address, redirect.location, RTSP)
                     continue
-                stack.push_async_callback(cancel, [asyncio.create_task(relay.play())])
+                stack.push_async_callback(cancel, [asyncio.create_task(relay.play(GATHER_S))])
                 yield child
                 return
 

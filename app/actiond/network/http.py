@@ -13,8 +13,7 @@ from actiond.network.endless import is_endless
 from actiond.network.guard import Guard
 from actiond.network.links import HTTP, Address
 from actiond.network.logins import Attempts, Login
-from actiond.network.tls import handshake_failure
-from actiond.network.tls import tls_context as tls_context
+from actiond.network.tls import handshake_failure, tls_context
 
 MAX_REDIRECTS = 5
 

@@ -9,9 +9,6 @@ from actiond.core.errors import SourceError
 
 MAX_FAILURES = 3
 """Hikvision locks a host out after five to seven."""
-RETRY_S = 10
-LONG_PAUSE_S = 1800
-"""After `MAX_FAILURES`, one login is tried this often."""
 
 _BASIC = "Basic"
 _DIGESTS = ("MD5", "SHA-256")
@@ -19,10 +16,6 @@ _DIGESTS = ("MD5", "SHA-256")
 
 class LoginError(SourceError):
     """The server turned the user name or password down."""
-
-    def __init__(self, detail: str, retry_s: float = RETRY_S) -> None:
-        super().__init__(detail)
-        self.retry_s = retry_s
 
 
 class Attempts:
@@ -32,6 +25,10 @@ class Attempts:
         self.failures = 0
         self.choice = 0
         """Which way to log in comes next: each reading of the password, with each challenge that is offered."""
+
+    @property
+    def exhausted(self) -> bool:
+        return self.failures >= MAX_FAILURES
 
 
 class Login:
@@ -87,7 +84,7 @@ class Login:
         if not (self._proven or wrong_scheme):
             attempts.choice += 1
         tried_all = attempts.choice - self._first_choice >= len(self._readings) * len(challenges)
-        if tried_all or attempts.failures >= MAX_FAILURES:
+        if tried_all or attempts.exhausted:
             raise self._error()
 
     def _use(self, challenges: list[str]) -> None:
@@ -98,14 +95,7 @@ class Login:
 
     def _error(self) -> LoginError:
         cause = "the login was refused" if self._readings else "a login is needed. Give username and password"
-        detail = f"Wrong user name or password: {cause}."
-        if self._attempts.failures < MAX_FAILURES:
-            return LoginError(detail)
-        advice = (
-            "So that the camera does not lock this machine out, it is left alone "
-            f"for {LONG_PAUSE_S // 60} minutes, or until its settings are changed."
-        )
-        return LoginError(f"{detail} {advice}", LONG_PAUSE_S)
+        return LoginError(f"Wrong user name or password: {cause}.")
 
 
 def _usable_challenges(headers: Sequence[str]) -> list[str]:

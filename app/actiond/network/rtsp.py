@@ -11,6 +11,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
 from actiond.core.concurrency import race
 from actiond.core.errors import SourceError
@@ -25,6 +26,8 @@ GREETING_S = 8
 ANSWER_S = 25
 """For requests after the first. A camera that sleeps, or a recorder that fetches the stream on demand, is slow."""
 DECODER_START_S = 60
+MOST_GATHERED_BYTES = 80_000
+"""More could fill the socket's buffer, and a camera that is made to wait drops frames."""
 
 _WRONG_PATH = "Wrong path: the camera has no stream there. Its manual gives the RTSP path."
 _REFUSALS = {
@@ -69,17 +72,20 @@ class Relay:
             pass
         raise SourceError("The camera sends no video: it offers none that can be read. Set it to H.264 or H.265.")
 
-    async def play(self) -> None:
-        """Pass on the video one way, and keep-alives the other, until either side hangs up."""
+    async def play(self, gather_s: float) -> None:
+        """Pass on the video one way, and keep-alives the other, until either side hangs up.
+
+        A light stream is passed on `gather_s` at a time: waking up for a frame costs more than decoding it.
+        """
         assert self._server
-        client = self._client.result()
+        reader, writer = self._client.result()
         try:
             with suppress(EOFError, OSError, RuntimeError, ValueError, SourceError):
                 await race(
-                    self._pass_video(self._server[0], client[1]), self._pass_requests(client[0], self._server[1])
+                    self._pass_video(self._server, writer, gather_s), self._pass_requests(reader, self._server[1])
                 )
         finally:
-            client[1].close()
+            writer.close()
 
     @asynccontextmanager
     async def listening(self) -> AsyncIterator[None]:
@@ -156,17 +162,25 @@ class Relay:
     async def _pass_requests(self, client: asyncio.StreamReader, server: asyncio.StreamWriter) -> None:
         while True:
             message = await read_message(client)
-            is_request = isinstance(message, Message) and message.status is None
-            server.write(self._signed(message) if isinstance(message, Message) and is_request else bytes(message))
+            if isinstance(message, Message) and message.status is None:
+                message = self._signed(message)
+            server.write(bytes(message))
             await server.drain()
 
-    async def _pass_video(self, server: asyncio.StreamReader, client: asyncio.StreamWriter) -> None:
-        while data := await server.read(1 << 18):
+    async def _pass_video(self, server: _Streams, client: asyncio.StreamWriter, gather_s: float) -> None:
+        reader, transport = server[0], cast(asyncio.Transport, server[1].transport)
+        while data := await reader.read(1 << 18):
             if refusal := re.search(rb"(?s)RTSP/1\.0 401 .*?\r\n\r\n", data):  # a keep-alive's nonce has expired
                 headers = parse_headers(refusal[0].decode(errors="replace").splitlines())
                 self._login.renew(Message("", headers).values("www-authenticate"))
             client.write(data)
             await client.drain()
+            if len(data) > MOST_GATHERED_BYTES:
+                gather_s = 0
+            if gather_s:
+                transport.pause_reading()
+                await asyncio.sleep(gather_s)
+                transport.resume_reading()
 
 
 @asynccontextmanager

@@ -25,6 +25,7 @@ ENCODED_FPS = 15
 _TICK = Fraction(1, TICKS_PER_S)
 _START_CODE = b"\x00\x00\x01"
 _SPS = 7
+_BT601 = 6
 
 
 def open_mp4(path: Path) -> OutputContainer:
@@ -47,6 +48,7 @@ class H264Writer:
         codec = self._stream.codec_context
         codec.pix_fmt, codec.time_base, codec.thread_count = "yuv420p", _TICK, 1
         codec.gop_size, codec.max_b_frames = 2 * ENCODED_FPS, 0
+        codec.colorspace = _BT601  # how RGB is converted; unless told, a browser guesses by the picture's size
 
     def write(self, frame: VideoFrame, time_s: float) -> None:
         """Times start at zero and must grow."""

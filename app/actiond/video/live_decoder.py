@@ -62,7 +62,7 @@ class LiveDecoder:
         self.has_sampled = False
 
     def take(self, packet: "av.Packet[VideoStream]", time_s: float, arrived_at: float, late_s: float) -> None:
-        if time.monotonic() - self._sent_at > 1:
+        if time.monotonic() - self._sent_at > 1:  # a sample is a sign of life too
             self._parent.pulse()
         packet.pts = round(time_s * 1000)  # the frame comes back carrying its time
         try:

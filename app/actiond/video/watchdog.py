@@ -7,11 +7,13 @@ from actiond.core.errors import SourceError
 FAILED_KEYFRAMES = 2
 FAILING_S = 4
 """This many keyframes, and this long, without a sound picture: the stream cannot be decoded."""
+SILENT_KEYFRAMES = 5
+"""The same where there was no error either, and the codec may only be holding pictures back to reorder them."""
 DAMAGED_S = 10
 """A stream that worked is called blind after this long of nothing but errors."""
 KEYFRAME_WAIT_S = 30
 """Any stream is called blind after this long, but it stays connected, since its keyframe may yet come."""
-GIVE_UP_S = 300
+GIVE_UP_S = 120
 SOUND_RUN = 5
 """Noise sometimes decodes without an error, but seldom this many times running."""
 
@@ -34,6 +36,7 @@ class Watchdog:
         self._errors = 0
         self._run = 0
         self._trusted = False
+        self._has_worked = False
 
     def check(self, time_s: float, *, keyframe: bool) -> str | None:
         """Call this before each packet. It says why the stream is blind, if it is, and raises if waiting is no use."""
@@ -43,14 +46,13 @@ class Watchdog:
         reason = UNDECODABLE if self._errors else NO_KEYFRAME
         if blind_s > GIVE_UP_S:
             raise SourceError(reason)
-        if blind_s > FAILING_S and self._keyframes >= FAILED_KEYFRAMES and (self._errors or keyframe):
+        if blind_s > FAILING_S and self._keyframes >= (FAILED_KEYFRAMES if self._errors else SILENT_KEYFRAMES):
             raise SourceError(UNDECODABLE)
         self._keyframes += keyframe
-        if self._trusted and self._errors and blind_s > DAMAGED_S:
-            self._trusted = False
-            self._sound_s = time_s - KEYFRAME_WAIT_S
-            return reason
-        return reason if blind_s > KEYFRAME_WAIT_S else None
+        if blind_s <= (DAMAGED_S if self._has_worked and self._errors else KEYFRAME_WAIT_S):
+            return None
+        self._trusted = False
+        return reason
 
     def failed(self) -> None:
         self._errors += 1
@@ -64,5 +66,5 @@ class Watchdog:
         self._run += 1
         if frame.key_frame or self._run >= SOUND_RUN:
             self._sound_s, self._keyframes, self._errors, self._run = time_s, 0, 0, SOUND_RUN
-            self._trusted = True
+            self._trusted = self._has_worked = True
         return self._trusted
