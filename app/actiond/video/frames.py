@@ -38,6 +38,8 @@ class Frame:
     """On a fixed camera, where the main actor is or was last seen."""
     actors: "tuple[Actor, ...]" = ()
     """Only in a view of actors, whose own picture is empty."""
+    mirrored: bool = False
+    """Whether `picture` was flipped left to right."""
 
 
 @dataclass(frozen=True)
