@@ -12,7 +12,8 @@ from actiond.models.fetch import fetch
 from actiond.models.onnx.sessions import open_session
 from actiond.models.onnx.transformer import Checkpoint
 from actiond.models.vtn import graphs
-from actiond.models.vtn.model import PHRASINGS, TextTower
+from actiond.models.vtn.named import PHRASINGS
+from actiond.models.vtn.text import TextTower
 from actiond.video.file import VideoFile
 from actiond.video.frames import View
 from harness.data import clips

@@ -2,23 +2,21 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 from safetensors.numpy import load_file
 
 from actiond.core.arrays import Floats, sigmoid, softmax, unit
-from actiond.core.labels import gerund, same_key
 from actiond.models.base import Encoder, Part, ReadsText, Scorer, Teachable, TellsScenes, Window
 from actiond.models.cards import Card
-from actiond.models.language import is_readable
 from actiond.models.onnx.sessions import open_session
 from actiond.models.scores import Scores
 from actiond.models.vtn.flow import MEASURES, WindowFlow
+from actiond.models.vtn.named import NameReader
 from actiond.models.vtn.presence import own_presence
-from actiond.models.vtn.text import TextTower
 from actiond.video.frames import Frame
 
 LOGIT_SCALE = 100
@@ -28,7 +26,6 @@ VOTES = 0.3
 """The share of a window's probabilities that its frames give one by one, so that a title card cannot drown the rest."""
 TIED_CERTAINTY = 0.3
 """Under the card's steps, a lead of 0.5 then stops at two frames and 0.2 at four; a tie at eight seldom resolves."""
-PHRASINGS = ("{}", "a video of a person {}", "a video of {}")
 
 
 def load(card: Card, folder: Path) -> "Vtn":
@@ -42,6 +39,8 @@ class Features:
     alone: Floats
     """The unit vector of a window of this frame only."""
     frame: Frame
+    opinions: dict[str, Floats] = field(default_factory=dict, compare=False)
+    """What other encoders made of the frame, by their name, so that overlapping windows ask them once."""
 
 
 @dataclass(frozen=True)
@@ -66,18 +65,13 @@ class Vtn(Teachable[Features], ReadsText[Features], TellsScenes[Features]):
 
     def __init__(self, card: Card, folder: Path) -> None:
         super().__init__(card)
-        self._folder = folder
         self._frames = open_session(folder / "frames.onnx")
         self._time = open_session(folder / "time.onnx")
         self._prompts = open_session(folder / "prompts.onnx")
         texts = load_file(folder / "texts.safetensors")
         self.texts = texts["labels"]
-        self._own = dict(zip(map(same_key, card.labels), self.texts, strict=True))
+        self.names = NameReader(folder, card.labels, self.texts)
         self._directions, self._empty_directions = unit(self.texts), unit(texts["empty"])
-
-    @cached_property
-    def _text_tower(self) -> TextTower:
-        return TextTower(self._folder)
 
     def encoder(self) -> Encoder[Features]:
         return self._encode
@@ -86,7 +80,7 @@ class Vtn(Teachable[Features], ReadsText[Features], TellsScenes[Features]):
         return self._score(self.texts, "own", window)
 
     def named_scorer(self, labels: Sequence[str]) -> Scorer:
-        return Scorer(labels, partial(self._score, self.read(labels), "named"))
+        return Scorer(labels, partial(self._score, self.names.read(labels), "named"))
 
     def looks(self, window: Window[Features]) -> Floats:
         return np.stack([each.features.alone for each in window])
@@ -104,19 +98,7 @@ class Vtn(Teachable[Features], ReadsText[Features], TellsScenes[Features]):
         return np.concatenate(vectors, dtype=np.float32)
 
     def name_directions(self, labels: Sequence[str]) -> Floats:
-        readable = np.array([is_readable(label) for label in labels])
-        directions = LOGIT_SCALE * unit(self.read([label[:60] if is_readable(label) else "action" for label in labels]))
-        return np.asarray(directions * readable[:, None])
-
-    def read(self, labels: Sequence[str]) -> Floats:
-        """A vector for each label. Names that the model was not trained on do better in a few phrasings, averaged."""
-        new = [key for key in map(same_key, labels) if key not in self._own]
-        vectors = {}
-        if new:
-            texts = [template.format(form) for key in new for form in (key, gerund(key)) for template in PHRASINGS]
-            phrased = self._text_tower.encode(texts).reshape(len(new), 2 * len(PHRASINGS), -1)
-            vectors = dict(zip(new, phrased.mean(axis=1), strict=True))
-        return np.stack([self._own[key] if key in self._own else vectors[key] for key in map(same_key, labels)])
+        return LOGIT_SCALE * self.names.directions(labels)
 
     def summarise(self, window: Window[Features]) -> Summary:
         frames = np.stack([each.features.tokens[0] for each in window])
@@ -152,7 +134,7 @@ class Vtn(Teachable[Features], ReadsText[Features], TellsScenes[Features]):
         if kind == "own":
             known = LOGIT_SCALE * self._directions @ summary.video
             empty = LOGIT_SCALE * self._empty_directions @ summary.video
-            presence = own_presence(logits, known, empty, window)
+            presence = own_presence(logits, known, empty, window, summary.video)
         else:
             presence = float(sigmoid(self.evidence(summary, texts, logits) @ self.card.calibration[kind]))
         votes = softmax(LOGIT_SCALE * (self.looks(window) @ texts.T) / np.linalg.norm(texts, axis=1)).mean(axis=0)
