@@ -184,7 +184,7 @@ class Analysis:
         """Count the frames, and mirror every second one if the model likes that."""
         if self._sampling.mirror:
             numbered = enumerate(frames, self.frames)
-            frames = [replace(frame, picture=frame.picture[:, ::-1]) if n % 2 else frame for n, frame in numbered]
+            frames = [_mirrored(frame) if number % 2 else frame for number, frame in numbered]
         self.frames += len(frames)
         return frames
 
@@ -202,3 +202,7 @@ class Analysis:
             return await work
         finally:
             self.seconds[stage] += time.perf_counter() - started
+
+
+def _mirrored(frame: Frame) -> Frame:
+    return replace(frame, picture=frame.picture[:, ::-1], mirrored=True)
