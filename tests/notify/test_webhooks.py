@@ -1,8 +1,10 @@
 from datetime import UTC, datetime
 
 import pytest
+from pydantic import ValidationError
 from standardwebhooks import Webhook, WebhookVerificationError
 
+from actiond.core.settings import Settings
 from actiond.notify.webhooks import signatures
 
 
@@ -23,3 +25,8 @@ def test_a_secret_verifies_however_a_receiver_can_read_it(secret, keys):
     assert [Webhook(key).verify("[7]", headers) for key in keys] == [[7]] * len(headers["webhook-signature"].split())
     with pytest.raises(WebhookVerificationError):
         Webhook(b"another").verify("[7]", headers)
+
+
+def test_a_secret_that_could_sign_nothing_is_refused():
+    with pytest.raises(ValidationError, match="base64"):
+        Settings(webhook_secret="whsec_five5")

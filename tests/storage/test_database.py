@@ -1,7 +1,9 @@
 import asyncio
 import importlib
 import pkgutil
+import shutil
 import stat
+from types import SimpleNamespace
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -98,3 +100,12 @@ async def test_a_bad_url_is_explained_without_its_password(settings, url, cause)
     with pytest.raises(ActiondError, match=cause) as error:
         await Database(settings).open()
     assert "hunter2" not in str(error.value)
+
+
+async def test_room_is_held_back_for_a_start_on_a_full_disk(settings, monkeypatch):
+    reserve = settings.data_dir / "actiond.db.reserve"
+    await Database(settings, pooled=False).open()
+    assert reserve.stat().st_size > 100_000
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
+    await Database(settings, pooled=False).open()
+    assert not reserve.exists()

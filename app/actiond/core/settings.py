@@ -1,11 +1,13 @@
 """Every setting, read from `ACTIOND_*` environment variables."""
 
+from base64 import b64decode
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
 from loky import cpu_count
 from platformdirs import user_cache_path, user_data_path
-from pydantic import ByteSize, Field, SecretStr
+from pydantic import ByteSize, Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 
@@ -43,3 +45,14 @@ class Settings(BaseSettings):
     event_retention_days: float = Field(14, gt=0)
     drain_s: float = Field(20, ge=0)
     json_logs: bool = False
+
+    @field_validator("webhook_secret")
+    @classmethod
+    def _check_base64(cls, secret: SecretStr | None) -> SecretStr | None:
+        text = secret.get_secret_value() if secret else ""
+        if text.startswith("whsec_"):
+            with suppress(ValueError):
+                if b64decode(text.removeprefix("whsec_") + "=="):
+                    return secret
+            raise ValueError("after whsec_ must come base64, such as `openssl rand -base64 32` prints")
+        return secret

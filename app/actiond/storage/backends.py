@@ -1,9 +1,11 @@
 """What differs between SQLite and PostgreSQL."""
 
 import asyncio
+import os
+import shutil
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Awaitable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing, nullcontext
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 FILE_NAME = "actiond.db"
+RESERVE_BYTES = 256 << 10
 LOCK_WAIT_S = 20
 SETUP_LOCK = 0x616374696F6E64
 """PostgreSQL's advisory locks are named by number; this one spells "actiond"."""
@@ -70,6 +73,7 @@ class Sqlite(Backend):
             self._path.touch(mode=0o600)  # SQLite gives its other files the same mode
             await lock.acquire()
         try:
+            self._manage_reserve()
             yield
         finally:
             await lock.release()
@@ -81,6 +85,16 @@ class Sqlite(Backend):
     async def call(self, work: Awaitable[T]) -> T:
         """A connection that is abandoned in the middle of a call could keep the file locked."""
         return await uninterrupted(work)
+
+    def _manage_reserve(self) -> None:
+        """SQLite needs a little room even to read. So some is held back, and given up when the disk is full."""
+        reserve, free = Path(f"{self._path}.reserve"), shutil.disk_usage(self._path.parent).free
+        with suppress(OSError):
+            if free < RESERVE_BYTES:
+                reserve.unlink()
+            elif free > 4 * RESERVE_BYTES and not reserve.exists():
+                reserve.touch(mode=0o600)
+                reserve.write_bytes(os.urandom(RESERVE_BYTES))  # zeros might be compressed away
 
     @staticmethod
     def _configure(connection: Any, _: object) -> None:
