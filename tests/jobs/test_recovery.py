@@ -45,10 +45,10 @@ def test_jobs_wait_for_a_full_disk_and_then_finish(vtn, tmp_path, videos):
         assert survives(service, fill, videos.short, jobs=8) == {"done": 8}
 
 
-def test_a_url_that_can_never_fit_fails_its_job(vtn, tmp_path, site):
-    site.pages["/petabyte.mp4"] = 200, {"content-length": 10**15}
-    with Actiond(tmp_path, allow_hosts="127.0.0.1", max_upload="10PB") as server:
-        job = server.finished(server.http.post("/jobs", json={"url": f"{site.url}/petabyte.mp4"}).json()["id"])
+def test_a_url_that_can_never_fit_fails_its_job(vtn, tmp_path, site, videos):
+    site.pages["/too-large.mp4"] = videos.short.read_bytes()
+    with Actiond(tmp_path, allow_hosts="127.0.0.1", min_free_disk="1000PB") as server:
+        job = server.finished(server.http.post("/jobs", json={"url": f"{site.url}/too-large.mp4"}).json()["id"])
     assert job["status"] == "failed" and "no room" in job["error"]
 
 
