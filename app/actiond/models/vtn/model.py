@@ -24,8 +24,8 @@ SHORTLIST = 32
 """Only this many of the best labels are adapted to the picture; the rest have no chance of winning."""
 VOTES = 0.3
 """The share of a window's probabilities that its frames give one by one, so that a title card cannot drown the rest."""
-TIED_CERTAINTY = 0.3
-"""Under the card's steps, a lead of 0.5 then stops at two frames and 0.2 at four; a tie at eight seldom resolves."""
+LEADS, CERTAINTIES = (0, 0.3, 0.6, 1), (0.3, 0.5, 0.8, 1)
+"""The best label's lead as a certainty. Under the card's steps, 0.6 stops at two frames, 0.3 at four, any at eight."""
 
 
 def load(card: Card, folder: Path) -> "Vtn":
@@ -150,7 +150,7 @@ class Vtn(Teachable[Features], ReadsText[Features], TellsScenes[Features]):
 def _certainty_of_ranking(probabilities: Floats) -> float:
     """More frames seldom overturn a wide lead, however much probability is spread over the other labels."""
     second, best = np.sort(np.append(probabilities, 0))[-2:]
-    return float(min(TIED_CERTAINTY + best - second, 1))
+    return float(np.interp(best - second, LEADS, CERTAINTIES))
 
 
 @cache
