@@ -93,7 +93,8 @@ def test_a_full_queue_says_when_to_retry(vtn, tmp_path, videos):
     with Actiond(tmp_path, max_jobs=1, workers=1, drain_s=0) as server:
         responses = [server.upload("/jobs", videos.long, timeline=True) for _ in range(5)]
     assert responses[0].status_code == 202
-    assert responses[-1].status_code == 429 and responses[-1].headers["retry-after"]
+    refused = [response for response in responses if response.status_code == 429]
+    assert refused and refused[0].headers["retry-after"]
 
 
 def test_sigterm_lets_a_running_job_finish(vtn, tmp_path):

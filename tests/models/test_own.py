@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from actiond.core.errors import ConflictError
@@ -28,3 +31,8 @@ async def test_an_older_fit_cannot_replace_a_newer_one_or_bring_back_a_removed_m
 
 async def test_a_shipped_model_needs_no_data_folder(settings):
     assert (await Catalog(settings).card("vtn")).name == "vtn" and not settings.data_dir.exists()
+
+
+def test_the_command_line_starts_without_the_database():
+    code = "import sys, actiond.cli; sys.exit('sqlalchemy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

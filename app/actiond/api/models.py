@@ -13,11 +13,11 @@ from actiond.core.regions import WHOLE
 from actiond.jobs.orders import ExampleOrder, FitOrder
 from actiond.models.cards import Card, Sampling
 from actiond.models.catalog import check_own_name
+from actiond.schema.examples import Example
 from actiond.schema.options import Excerpt, Label, RegionField
 from actiond.schema.pages import Page, Paging, page_of
 from actiond.schema.results import Documented
 from actiond.services import Services
-from actiond.teaching.examples import Example
 from actiond.teaching.teacher import FitReport
 
 router = APIRouter(prefix="/models", tags=["models"])

@@ -5,9 +5,9 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from actiond.network.links import Link
+from actiond.schema.examples import NewExample
 from actiond.schema.options import ClassifyOptions, Options
 from actiond.schema.results import Result
-from actiond.teaching.examples import NewExample
 from actiond.video.keypoints import KeypointClip
 
 

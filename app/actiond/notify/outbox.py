@@ -47,7 +47,7 @@ class Outbox:
         if destination_key:
             query = query.where(outbox.c.destination_key == destination_key)
         rows = await self._database.execute(query.order_by(outbox.c.created_at, outbox.c.id).limit(BATCH))
-        return [Message(*row) for row in rows]
+        return [Message(**row) for row in rows.mappings()]
 
     async def postpone(self, message: Message, pause_s: float) -> None:
         later = update(outbox).values(attempts=message.attempts + 1, due_at=time.time() + pause_s)

@@ -9,34 +9,14 @@ from sqlalchemy import delete, select
 
 from actiond.core.arrays import Floats
 from actiond.core.errors import NotFoundError
-from actiond.core.regions import WHOLE
-from actiond.schema.options import Excerpt, Label, RegionField
-from actiond.schema.results import Documented
+from actiond.schema.examples import Example, NewExample
 from actiond.storage.blobs import Blobs
 from actiond.storage.database import Database, parse_record
 from actiond.storage.tables.models import examples
 
+__all__ = ["Example", "Examples", "NewExample"]
+
 FRAMES, DESCRIPTIONS = "example-reels", "descriptions"
-
-
-class Example(Documented):
-    id: str
-    label: str
-    source: str
-    group: str = ""
-    base: str
-    """The model whose view of the video was kept."""
-    window_s: float
-    """How long each of its windows is."""
-
-
-class NewExample(Excerpt):
-    """What a part of a video is an example of."""
-
-    model: str
-    label: Label
-    group: str = ""
-    region: RegionField = WHOLE
 
 
 class Examples:

@@ -34,7 +34,8 @@ log = logging.getLogger(__name__)
 async def working(services: Services) -> AsyncIterator[None]:
     """Work for as long as the block runs; then finish what can be finished in `drain_s`, and hand back the rest."""
     async with Engine.start(services.settings, services.catalog) as engine:
-        worker = Worker(services, Runner(services, engine))
+        runner = Runner(services.settings, engine, services.broker, services.uploads, services)
+        worker = Worker(services, runner)
         duties = [asyncio.create_task(duty) for duty in worker.duties()]
         try:
             yield

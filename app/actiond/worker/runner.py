@@ -5,7 +5,9 @@ import tempfile
 from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from actiond.core import metrics
 from actiond.core.errors import InvalidError, SourceError
@@ -16,53 +18,79 @@ from actiond.jobs.orders import ClassifyOrder, ExampleOrder, Input
 from actiond.jobs.uploads import Upload, Uploads
 from actiond.live.feeds import camera_feed
 from actiond.models.base import Model, Scorer
-from actiond.models.cards import Card
+from actiond.models.cards import Card, shipped_cards
+from actiond.network.guard import Guard
 from actiond.network.http import EndlessError, download
 from actiond.network.links import RTSP, Link
 from actiond.recognition.engine import Engine
 from actiond.recognition.pool import Priority
 from actiond.recognition.recording import Recording
+from actiond.schema.examples import Example
 from actiond.schema.options import Excerpt, Options
 from actiond.schema.results import Result
 from actiond.schema.video import VideoInfo
-from actiond.services import Services
-from actiond.teaching.examples import Example
-from actiond.teaching.teacher import Teacher
+from actiond.storage.blobs import Blobs
+from actiond.storage.broker import Broker
+from actiond.storage.broker.memory import MemoryBroker
 from actiond.video.frames import View
 from actiond.video.samples import Plan
+
+if TYPE_CHECKING:
+    from actiond.services import Services
+    from actiond.teaching.teacher import Teacher
 
 LIVE_S, MAX_LIVE_S = 4, 60
 KEYFRAME_WAIT_S = 75
 
 
 class Runner:
-    def __init__(self, services: Services, engine: Engine) -> None:
-        self._services, self.engine = services, engine
-        self.teacher = Teacher(engine, services.examples)
+    """Classifying with a shipped model needs no records, so a command does not even import the database for it."""
+
+    def __init__(
+        self, settings: Settings, engine: Engine, broker: Broker, uploads: Uploads, services: "Services | None" = None
+    ) -> None:
+        self._settings, self.engine = settings, engine
+        self._broker, self._uploads, self._services = broker, uploads, services
+        self._guard = Guard(settings.allow_hosts)
 
     @classmethod
     @asynccontextmanager
     async def alone(cls, settings: Settings) -> AsyncIterator["Runner"]:
         """A runner that shares its records with any server, but not its broker."""
-        services = Services(settings.model_copy(update={"redis_url": None}))
+        settings, broker = settings.model_copy(update={"redis_url": None}), MemoryBroker()
         with tempfile.TemporaryDirectory() as scratch:  # a server would take downloads in its folder for orphans
-            private = settings.model_copy(update={"data_dir": Path(scratch)})
-            services.uploads = Uploads(private, services.blobs, services.broker)
-            try:
-                async with Engine.start(settings, services.catalog) as engine:
-                    yield cls(services, engine)
-            finally:
-                await services.close()
+            private = settings.model_copy(update={"data_dir": Path(scratch), "store_url": None})
+            async with Engine.start(settings) as engine:
+                runner = cls(settings, engine, broker, Uploads(private, Blobs(private), broker))
+                try:
+                    yield runner
+                finally:
+                    if runner._services:
+                        await runner._services.close()
+
+    @property
+    def services(self) -> "Services":
+        from actiond.services import Services
+
+        if self._services is None:
+            self._services = Services(self._settings)
+        return self._services
+
+    @cached_property
+    def teacher(self) -> "Teacher":
+        from actiond.teaching.teacher import Teacher
+
+        return Teacher(self.engine, self.services.examples)
 
     async def prepare(self, options: Options, priority: Priority) -> tuple[Model, Scorer]:
-        await self.teacher.current(await self.engine.catalog.card(options.model))
+        await self._current_card(options.model)
         return await self.engine.prepare(options, priority)
 
     async def classify(
         self, order: ClassifyOrder, priority: Priority, on_progress: Callable[[float], None] = lambda _: None
     ) -> Result:
-        options, broker = order.options, self._services.broker
-        card = await self.teacher.current(await self.engine.catalog.card(options.model))
+        options, broker = order.options, self._broker
+        card = await self._current_card(options.model)
         async with self._open(order.input, card, options.region, options) as (source, digest):
             key = digest and cache.result_key(digest, card, options)
             result = await cache.recall(broker, key) if key and not order.fresh else None
@@ -79,12 +107,16 @@ class Runner:
         async with self._open(order.input, base, order.region, order) as (source, _):
             return await self.teacher.add(order, base, source, order.input.name)
 
+    async def _current_card(self, name: str) -> Card:
+        card = await self.engine.catalog.card(name)
+        return card if name in shipped_cards() else await self.teacher.current(card)
+
     @asynccontextmanager
     async def _open(
         self, input: Input, card: Card, region: Region, excerpt: Excerpt
     ) -> AsyncIterator[tuple[Path | Recording, str | None]]:
         """The video, and a digest of its content if that is fixed."""
-        uploads = self._services.uploads
+        uploads = self._uploads
         if input.upload:
             async with uploads.local(input.upload) as path:
                 yield path, input.digest
@@ -93,7 +125,7 @@ class Runner:
             poses = await asyncio.to_thread(input.keypoints.poses)
             yield Recording(poses, VideoInfo(0, first.width, first.height, "keypoints"), excerpt), None
         elif input.event:
-            yield await self._services.events.recording(input.event, card.sampling.view()), None
+            yield await self.services.events.recording(input.event, card.sampling.view()), None
         elif input.link and input.link.address().scheme in RTSP:
             yield await self._record(input.link, card, card.sampling.view(region), excerpt), None
         elif input.link:
@@ -106,7 +138,7 @@ class Runner:
     async def _download(self, link: Link, copy: Upload) -> bool:
         """False if it is an MJPEG or FLV camera. A file is fetched every time, so a changed one is never stale."""
         try:
-            async with download(self._services.guard, link.address(), verify_tls=link.verify_tls) as body:
+            async with download(self._guard, link.address(), verify_tls=link.verify_tls) as body:
                 copy.expect(int(body.headers.get("content-length", 0)))
                 async for chunk in body.aiter_raw():
                     copy.write(chunk)
@@ -125,7 +157,7 @@ class Runner:
         try:
             async with (
                 asyncio.timeout(length_s + KEYFRAME_WAIT_S),
-                aclosing(camera_feed(self._services.guard, link, Plan((view,), fps, sampling.frames))) as feed,
+                aclosing(camera_feed(self._guard, link, Plan((view,), fps, sampling.frames))) as feed,
             ):
                 async for sample in feed:
                     start_s = sample.time_s if start_s is None else start_s

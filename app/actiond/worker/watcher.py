@@ -29,7 +29,7 @@ from actiond.worker.runner import Runner
 
 SNAPSHOT_EVERY_S = 10
 MODEL_CHECK_S = 5
-LAST_WORDS_S = 0.5
+PUBLISH_REST_S = 0.5
 
 log = logging.getLogger(__name__)
 
@@ -63,11 +63,9 @@ class CameraWatcher:
         finally:
             for metric in (metrics.CAMERA_LAG, metrics.CAMERA_DROPS, metrics.CAMERA_ONLINE):
                 metric.remove(self._name)
-            await self._recorder.flush()
-            with suppress(TimeoutError):
-                async with asyncio.timeout(LAST_WORDS_S):
-                    while not self._unpublished.empty():
-                        await self._publish_next()
+            with surviving():
+                await self._recorder.flush()
+                await self._publish_rest()
 
     async def _watch(self) -> None:
         """Watch until the model changes, as when a taught one is fitted again."""
@@ -156,6 +154,12 @@ class CameraWatcher:
         with suppress(UnavailableError):
             await self._services.cameras.report(self._name, self._shown_status())
             await self._services.broker.publish(channel_of(self._name), message)
+
+    async def _publish_rest(self) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(PUBLISH_REST_S):
+                while not self._unpublished.empty():
+                    await self._publish_next()
 
     async def _report(self) -> None:
         """Keep the status and the snapshot fresh, even while nothing happens."""
