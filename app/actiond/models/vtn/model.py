@@ -24,8 +24,8 @@ SHORTLIST = 32
 """Only this many of the best labels are adapted to the picture; the rest have no chance of winning."""
 VOTES = 0.3
 """The share of a window's probabilities that its frames give one by one, so that a title card cannot drown the rest."""
-LEADS, CERTAINTIES = (0, 0.3, 0.6, 1), (0.3, 0.5, 0.8, 1)
-"""The best label's lead as a certainty. Under the card's steps, 0.6 stops at two frames, 0.3 at four, any at eight."""
+LEADS, CERTAINTIES = (0, 0.05, 0.3, 0.6, 1), (0, 0.3, 0.5, 0.8, 1)
+"""The best label's lead as a certainty. By the card's steps 0.6 stops at two frames, 0.3 at four, 0.05 at eight."""
 
 
 def load(card: Card, folder: Path) -> "Vtn":
