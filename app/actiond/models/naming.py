@@ -1,23 +1,19 @@
 """Scorers for the labels that users name."""
 
-from collections.abc import Awaitable, Callable, Sequence
-from typing import Protocol, TypeVar
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, cast
 
-from actiond.core.errors import InvalidError
-from actiond.models.base import Model, ReadsText, Scorer
+from actiond.models.base import Model, Scorer
 from actiond.models.loader import Loader
 
-T = TypeVar("T")
+if TYPE_CHECKING:
+    from actiond.models.named.reading import Compute
+    from actiond.models.vtn.model import Vtn
 
 
-class Compute(Protocol):
-    """Runs a short piece of work on the inference pool."""
-
-    def __call__(self, work: Callable[[], T], /) -> Awaitable[T]: ...
-
-
-async def named_scorer(loader: Loader, model: Model, labels: Sequence[str], compute: Compute) -> Scorer:
-    if not isinstance(model, ReadsText):
-        raise InvalidError(f"{model.card.name} has fixed labels. Leave out labels, or use the vtn model.")
+async def named_scorer(loader: Loader, model: Model, labels: Sequence[str], compute: "Compute") -> Scorer:
     model.card.check_labels(labels)
-    return await compute(lambda: model.named_scorer(labels))
+    siglip = await loader.siglip()
+    from actiond.models.named.scorer import scorer_for  # it needs both encoders' libraries, which load slowly
+
+    return await scorer_for(cast("Vtn", model), siglip, labels, compute)

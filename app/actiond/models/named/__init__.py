@@ -1,0 +1,1 @@
+"""Labels that users name, in any language, judged by X-CLIP and SigLIP together."""
