@@ -216,3 +216,27 @@ def test_refining_resumes_decoding_and_gives_the_right_frames(tmp_path, monkeypa
     assert [len(step) for step in steps] == [2, 2, 4, 8]
     assert all(np.array_equal(frame.picture, truth[round(frame.time_s * 25)]) for step in steps for frame in step)
     assert keyframes < 1000 or len(fed) <= 251
+
+
+@pytest.mark.parametrize(
+    "encoding",
+    [
+        X264,
+        (*X264, "-x264-params", "open-gop=1:b-adapt=0"),
+        (*X264, "-x264-params", "intra-refresh=1"),
+        ("-c:v", "libx265", "-preset", "ultrafast", "-g", 16, "-x265-params", "log-level=none"),
+        ("-c:v", "libvpx-vp9", "-deadline", "realtime", "-g", 15),
+        ("-c:v", "mpeg2video", "-bf", 2, "-g", 15),
+    ],
+    ids=["H.264", "open GOP", "intra refresh", "H.265", "VP9", "MPEG-2"],
+)
+def test_keyframes_decoded_side_by_side_are_those_decoded_one_by_one(tmp_path, encoding):
+    need_program("ffmpeg")
+    path = ffmpeg("-f", "lavfi", "-i", "testsrc2=size=128x96:rate=50:duration=10", *encoding, tmp_path / "clip.mkv")
+
+    def seen(threads):
+        with closing(VideoFile(path, View(96, square=False), threads=threads)) as video:
+            frames = video.refine(2, True, [4, 16]) + video.refine(4, True, [16]) + video.refine(16, True)
+            return [(frame.time_s, frame.picture.tobytes()) for frame in frames], video.report()
+
+    assert seen(3) == seen(1)

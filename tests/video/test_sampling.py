@@ -49,3 +49,22 @@ def test_the_rate_limiter_keeps_its_rate_on_a_jittery_source(source_fps, seed):
     times_s = np.arange(0, 60, 1 / source_fps) + np.random.default_rng(seed).uniform(0, 0.015)
     limiter = RateLimiter(2)
     assert sum(map(limiter.tick, times_s)) == pytest.approx(120, abs=2)
+
+
+@given(st.integers(1, 300), st.floats(0.1, 1000))
+def test_refinements_never_repeat_a_frame_or_overfill_the_window(keyframe_every, packets_per_frame):
+    index = PacketIndex(np.arange(300) / 30, range(0, 300, keyframe_every))
+    steps = index.refinements((0, 10), [2, 4, 8, 16], have=[], cheap=True, packets_per_frame=packets_per_frame)
+    picks = [pick for step in steps for pick in step]
+    assert 12 <= len(picks) == len(set(picks)) <= 16
+
+
+def test_large_frames_between_close_keyframes_are_taken_near_them():
+    index = PacketIndex(np.arange(300) / 30, range(0, 300, 60))
+
+    def cost(packets_per_frame):
+        steps = index.refinements((0, 10), [2, 4, 8, 16], have=[], cheap=True, packets_per_frame=packets_per_frame)
+        assert sum(map(len, steps[:3])) >= 8
+        return index.cost(steps[2])
+
+    assert cost(24) < cost(600) / 2

@@ -1,6 +1,7 @@
 """Files opened in decoder processes, which are kept between files."""
 
 import asyncio
+import ctypes
 from collections import defaultdict
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from contextlib import asynccontextmanager, closing
@@ -15,6 +16,8 @@ from actiond.video.process import Child, Parent
 from actiond.video.sampling import Span
 
 BATCH = 8
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+"""glibc's numbers for two of its settings."""
 
 
 class Video:
@@ -108,6 +111,7 @@ class Decoders:
 
 def _serve(parent: Parent) -> None:
     """Open a file, answer calls on it until None comes, and wait for the next."""
+    _keep_freed_memory()
     while True:
         if (opening := parent.receive()) is None:
             continue
@@ -121,3 +125,10 @@ def _serve(parent: Parent) -> None:
             parent.send(error)
         except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
             parent.send(InvalidError(f"The file cannot be opened: {error.strerror}."))
+
+
+def _keep_freed_memory() -> None:
+    """glibc gives a freed picture's pages back at once, and faulting new ones in is a tenth of decoding 1080p."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(M_TRIM_THRESHOLD, 64 << 20)

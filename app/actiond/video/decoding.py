@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import av
@@ -48,6 +49,31 @@ class PickDecoder:
             if found:
                 return
         self._scan.damaged_s.update(int(time_s) for time_s in self._index.times_s[picks])
+
+    def keyframes_at_once(self, picks: list[int]) -> dict[float, VideoFrame]:
+        """Those of `picks` that are keyframes, decoded side by side, by time. Leave any that is missing to `frames`.
+
+        The decoder is not flushed between them, since that waits for its threads; so it may drop or refuse some.
+        """
+        wanted = {pick for pick in picks if self._index.entry[pick] == pick}
+        if len(wanted) < 2 or self._threads < 2 or not self._scan.is_held:
+            return {}
+        self._configure()
+        codec = self._track.stream.codec_context
+        codec.flush_buffers()
+        codec.skip_frame = "DEFAULT"
+        decoded = []
+        with suppress(av.FFmpegError):
+            for number, packet in self._scan.packets():
+                if number in wanted:
+                    self._pulse()
+                    packet.pts = number
+                    decoded += codec.decode(packet)
+            decoded += codec.decode(None)
+        whole = [frame for frame in decoded if frame.pts in wanted and frame.key_frame and not frame.is_corrupt]
+        if whole:
+            self.size = self.converter.displayed_size(whole[0])
+        return {float(self._index.times_s[frame.pts]): frame for frame in whole}
 
     def _decode(self, picks: list[int], entries: list[int]) -> Iterator[tuple[float, VideoFrame]]:
         packets, wanted = self._scan.packets(), set(picks)

@@ -107,7 +107,9 @@ class VideoFile:
         if deepest - keyframe >= LONG_RUN:
             last = [pick for pick in missing if entry[pick] == keyframe]
             on_the_way = [pick for pick in later if entry[pick] == keyframe and not self._has(pick)]
-        self._ahead.update(self._decoder.frames([pick for pick in missing if pick not in last]))
+        first = [pick for pick in missing if pick not in last]
+        self._ahead.update(self._decoder.keyframes_at_once(first))
+        self._ahead.update(self._decoder.frames([pick for pick in first if not self._has(pick)]))
         self._paused_picks = last + on_the_way
         self._paused = self._decoder.frames(self._paused_picks)
         self._resume(last)

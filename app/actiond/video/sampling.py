@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 Span = tuple[float, float]
 """A start and an end, in seconds."""
+CLOSE_KEYFRAMES_S = 2.0
 
 
 class PacketIndex:
@@ -66,17 +67,30 @@ class PacketIndex:
         taken, steps = list(have), []
         for count in counts:
             picks = self.spread(span, count, have=taken, cheap=cheap)
-            if cheap and taken and count != counts[-1]:  # if this step leaves the model unsure, the next fills the gaps
-                nearer = zip(self.shallower(picks, count * packets_per_frame), picks, strict=True)
-                picks = list({new if self.times_s[new] >= span[0] and new not in taken else old for new, old in nearer})
+            if cheap and taken and picks:
+                nearer = self._affordable(picks, count * packets_per_frame, is_last=count == counts[-1])
+                moves = zip(nearer, picks, strict=True)
+                picks = list({new if self.times_s[new] >= span[0] and new not in taken else old for new, old in moves})
+                picks.sort(key=lambda pick: pick - self.entry[pick])
+                del picks[max(counts[-1] - len(taken), 0) :]  # moved picks leave slots empty, which adds more later
             steps.append(picks)
             taken += picks
         return steps
 
-    def shallower(self, picks: Sequence[int], budget: float) -> list[int]:
-        """`picks` drawn towards their keyframes, by at most half, until they take `budget` packets to decode."""
-        share = min(max(budget / max(self.cost(picks), 1), 0.5), 1)
-        return [int(self.entry[pick] + round((pick - self.entry[pick]) * share)) for pick in picks]
+    def _affordable(self, picks: list[int], budget: float, *, is_last: bool) -> list[int]:
+        """`picks`, drawn towards their keyframes if they take more than `budget` packets to decode."""
+        if (self.times_s[picks] - self.times_s[self.entry[picks]]).max() < CLOSE_KEYFRAMES_S:
+            # The keyframes cover the window already, so these are only second views, and worth far less decoding.
+            return self._shallower(picks, budget / 8, least_share=0.25)
+        if is_last:  # no later step would fill the gaps
+            return picks
+        return self._shallower(picks, budget, least_share=0.5)
+
+    def _shallower(self, picks: list[int], budget: float, *, least_share: float) -> list[int]:
+        share = min(max(budget / self.cost(picks), least_share), 1)
+        depths = np.asarray(picks) - self.entry[picks]
+        shallower = np.maximum(np.rint(depths * share), np.minimum(depths, 1))  # its keyframe is likely taken
+        return [int(pick) for pick in self.entry[picks] + shallower]
 
     def cost(self, picks: Sequence[int]) -> int:
         """How many packets must be decoded to show `picks`."""

@@ -46,10 +46,15 @@ class Scan:
         if reached_end:
             self._check_length(claimed_s)
 
+    @property
+    def is_held(self) -> bool:
+        """Whether `packets` come from memory."""
+        return self._held is not None and not self.reconfiguring
+
     def packets(self) -> Iterator[tuple[int, Packet]]:
         """The packets again, each with its number; those long before the span may be left out."""
-        if self._held is not None and not self.reconfiguring:
-            return iter(self._held)
+        if self.is_held:
+            return iter(self._held or ())
         return enumerate(islice(self._track.read_again(), len(self._times_s)))
 
     def warnings(self) -> list[str]:
