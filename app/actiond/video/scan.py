@@ -32,6 +32,8 @@ class Scan:
         """Whether this is several recordings end to end, whose header speaks only of one."""
         self.origin_s = 0.0
         """The container's timestamp at time 0."""
+        self.sizes = array("i")
+        """Each packet's, in bytes."""
         self.reconfiguring: list[int] = []
         """Packets that change the decoder's parameters, which everything after them depends on."""
         self.damaged_s: set[int] = set()
@@ -85,6 +87,7 @@ class Scan:
     def _note(self, number: int, packet: Packet, time_s: float) -> None:
         clock = self._clock
         self._times_s.append(time_s)
+        self.sizes.append(packet.size)
         if number == 0:
             self.origin_s = clock.origin_s
         if packet.is_keyframe:
