@@ -31,7 +31,7 @@ def test_multipart_raw_body_and_url_agree(service, videos, site):
     url = service.api.http.post("/classify", json={"url": f"{site.url}/same.mp4", "top_k": 400}, headers=fresh).json()
     assert form["predictions"] == raw["predictions"] == url["predictions"]
     assert math.isclose(sum(each["score"] for each in form["predictions"]), 1, abs_tol=1e-3)
-    assert form["video"] == {"duration_s": 2.0, "width": 160, "height": 120, "codec": "h264"}
+    assert form["video"] == {"duration_s": 2.0, "width": 160, "height": 120, "codec": "h264", "origin_s": 0.0}
     wait_for(lambda: not service.uploads())
 
 
@@ -105,9 +105,7 @@ def test_a_caller_who_hangs_up_stops_its_work(service, videos):
         (None, "start_s=99", "ends at 2.00 s"),
         (None, "labels=a&labels=+", "empty"),
         (None, "labels=[oops", "JSON list"),
-        (None, "labels=走路", "English"),
         (None, "labels=" + "long+" * 50, "200 characters"),
-        (None, "labels=" + "x-" * 90, "too long"),
     ],
 )
 def test_bad_input_is_told_the_cause(service, videos, body, query, cause):

@@ -115,6 +115,22 @@ async def test_events_wait_with_their_true_times_while_the_database_is_away(serv
     assert await services.events.snapshot(start.id) == b"jpeg"
 
 
+async def test_an_event_does_not_wait_for_pictures_that_cannot_be_stored(services):
+    await services.open()
+    obstacle, published = services.settings.data_dir / "snapshots", []
+    obstacle.touch()
+    recorder = EventRecorder(services.events, "yard", None, published.append)
+    recording = asyncio.create_task(recorder.run())
+    recorder.add(start := event_at(time.time()), Pictures(b"jpeg", []))
+    recorder.add(event_at(time.time(), "end", closes=start.id))
+    await until(lambda: len(published) == 2)
+    assert len(await listed(services)) == 2 and not recorder.is_idle
+    obstacle.unlink()
+    await until(lambda: recorder.is_idle)
+    await cancel([recording])
+    assert await services.events.snapshot(start.id) == b"jpeg"
+
+
 async def test_an_unreadable_camera_stops_no_other_and_can_be_replaced(services, caplog):
     good = CameraSettings(url="rtsp://127.0.0.1/a")
     await services.cameras.put("good", good)

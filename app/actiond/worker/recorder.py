@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from actiond.core.concurrency import every, race
 from actiond.core.errors import UnavailableError
 from actiond.live.cameras import channel_of
 from actiond.live.event_list import Event
@@ -19,6 +20,7 @@ MOST_EVENTS, MOST_PICTURES = 10_000, 32
 """How many may wait. Beyond that, new ones are lost."""
 PICTURES_WAIT_S = 2
 """How long an event waits for its pictures to be stored. Slower ones follow it."""
+LATE_PICTURES_EVERY_S = 2
 HEARTBEAT_S = 1
 
 log = logging.getLogger(__name__)
@@ -60,10 +62,18 @@ class EventRecorder:
 
     async def run(self) -> None:
         """Record for ever. Raises `LeaseLostError` once another worker has the camera."""
+        await race(self._record_for_ever(), every(LATE_PICTURES_EVERY_S, self._keep_late_pictures))
+
+    async def flush(self) -> None:
+        """Make a last attempt at whatever is waiting."""
+        await self._record_waiting()
+        await self._keep_late_pictures()
+
+    async def _record_for_ever(self) -> None:
         while True:
             self._arrived.clear()
             try:
-                await self.flush()
+                await self._record_waiting()
                 self.problem = None
             except UnavailableError as error:
                 self._note_failure(error)
@@ -71,7 +81,7 @@ class EventRecorder:
                 async with asyncio.timeout(HEARTBEAT_S):
                     await self._arrived.wait()
 
-    async def flush(self) -> None:
+    async def _record_waiting(self) -> None:
         if not self._has_taken_over:
             await self._events.take_over(self._fence, self._camera, self._webhook_url)
             self._has_taken_over = True
@@ -80,9 +90,10 @@ class EventRecorder:
             self._waiting.popleft()
         if self._open_ids:
             await self._events.still_going(self._fence, self._open_ids, time.time())
-        for id in list(self._pictures):
-            if self._waiting:  # events come first
-                break
+
+    async def _keep_late_pictures(self) -> None:
+        """Those of events that were recorded without them."""
+        for id in self._pictures.keys() - {event.id for event in self._waiting}:
             await self._keep_pictures(id)
 
     async def _record(self, event: Event) -> None:
