@@ -16,9 +16,9 @@ from actiond.models.named.reading import Reading
 from actiond.models.named.sight import Sight
 from actiond.models.scores import Scores
 
-RANKING = np.array([0.67, 2.0])
+RANKING = np.array([0.65, 1.65])
 """Softmax weights of `Judge.ranks`."""
-CONFIDENCE = np.array([0.43, 0.33, -0.23, 10.4, 0.5, 5.5])
+CONFIDENCE = np.array([0.453, 0.254, -0.23, 8.762, 0.471, 4.44])
 """Logistic weights of `Judge.signs`."""
 PERSON_EDGE, PERSON_SLOPE = 0.04, 100
 """Pictures without a person lie below this along `Lexicon.person`, and those with one above."""
