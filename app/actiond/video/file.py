@@ -1,6 +1,8 @@
 """Sampled frames of a video file: it is scanned, frames are picked, and those are decoded and framed."""
 
 import math
+from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -12,6 +14,7 @@ from actiond.schema.video import VideoInfo
 from actiond.video.decoding import PickDecoder
 from actiond.video.frames import Frame, View
 from actiond.video.framing import Framer, framed
+from actiond.video.quiet import quiet_spans
 from actiond.video.sampling import Span
 from actiond.video.scan import Scan
 from actiond.video.track import Track
@@ -85,11 +88,29 @@ class VideoFile:
     def plan(self, spans: Sequence[Span], count: int, cheap: bool, memory: int) -> None:
         """Queue `count` frames from each span for `take`, each framed by the `memory` frames around it."""
         picks = {pick for span in spans for pick in self._index.spread(span, count, cheap=cheap, pulse=self._pulse)}
-        pictures = ((time_s, self._to_rgb(frame)) for time_s, frame in self._decoder.frames(sorted(picks)))
-        self._queue = framed(self._view, memory, pictures)
+        quiet = quiet_spans(self._scan, self._decoder) if cheap and len(spans) == 1 else []
+        self._queue = framed(self._view, memory, self._pictures(sorted(picks), quiet))
 
     def take(self, count: int) -> list[Frame]:
         return list(islice(self._queue, count))
+
+    def _pictures(self, picks: list[int], quiet: list[Span]) -> Iterator[tuple[float, Pixels]]:
+        """The picks in a `quiet` span are not decoded: the keyframe that starts it stands for them."""
+        starts_s = [start_s for start_s, _ in quiet]
+        repeats_s: defaultdict[float, list[float]] = defaultdict(list)
+        decoded = set()
+        for pick in picks:
+            time_s = float(self._index.times_s[pick])
+            place = bisect_right(starts_s, time_s) - 1
+            if place >= 0 and time_s < quiet[place][1]:
+                repeats_s[starts_s[place]].append(time_s)
+            else:
+                decoded.add(pick)
+        decoded.update(self._index.shown_at(start_s) for start_s in repeats_s)
+        for time_s, frame in self._decoder.frames(sorted(decoded)):
+            picture = self._to_rgb(frame)
+            for shown_s in sorted(repeats_s.get(time_s, [time_s])):
+                yield shown_s, picture
 
     def _to_rgb(self, frame: VideoFrame) -> Pixels:
         return self._decoder.converter.to_rgb(frame, short_side=self._framer.short_side)

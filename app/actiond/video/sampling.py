@@ -26,6 +26,10 @@ class PacketIndex:
         """The packets that give a picture, in the order that they are shown."""
         self._shown_s = self.times_s[self.shown]
 
+    def shown_at(self, time_s: float) -> int:
+        """The first packet that is shown at or after `time_s`."""
+        return int(self.shown[np.searchsorted(self._shown_s, time_s)])
+
     def spread(
         self,
         span: Span,
