@@ -16,9 +16,9 @@ from actiond.models.named.reading import Reading
 from actiond.models.named.sight import Sight
 from actiond.models.scores import Scores
 
-RANKING = np.array([0.65, 1.65])
+RANKING = np.array([0.66, 1.73])
 """Softmax weights of `Judge.ranks`."""
-CONFIDENCE = np.array([0.453, 0.254, -0.23, 8.762, 0.471, 4.44])
+CONFIDENCE = np.array([0.444, 0.219, -0.176, 8.873, 0.481, 3.574])
 """Logistic weights of `Judge.signs`."""
 PERSON_EDGE, PERSON_SLOPE = 0.04, 100
 """Pictures without a person lie below this along `Lexicon.person`, and those with one above."""

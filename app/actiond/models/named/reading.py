@@ -15,7 +15,7 @@ from actiond.models.vtn.named import NameReader
 
 T = TypeVar("T")
 
-AGREEMENT = (0.3, 0.6)
+AGREEMENT = (0.45, 0.7)
 """X-CLIP's own reading counts from nothing to fully as its cosine with the translated one goes through this range."""
 SYNONYM = 0.5
 """From this likeness on, a label begins to mean the same as an ordinary description."""
