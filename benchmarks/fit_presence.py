@@ -1,25 +1,87 @@
-"""Fit vtn's `[calibration]`, which says whether anything known is happening, on training clips only.
+"""Fit what tells the built-in models when to say null. It sees training clips and half of the calm cameras.
 
-`own` is for the 400 built-in labels and `named` for a user's list. Paste the output into `models/vtn.toml`.
+    python -m benchmarks.fit_presence vtn resnets
+
+Both write their part of `models/ordinary-footage.safetensors`. `vtn` prints the weights for `models/vtn/presence.py`,
+and `resnets` writes `models/resnet-examples.safetensors`. Teach `everyday` again after `vtn`.
 """
 
-from concurrent.futures import ThreadPoolExecutor
+import asyncio
+import tempfile
+from unittest.mock import patch
 
 import numpy as np
+from safetensors.numpy import load_file, save_file
 
-from actiond.core.arrays import sigmoid
+from actiond.core.arrays import sigmoid, unit
+from actiond.core.settings import Settings
 from actiond.models.base import Encoded
+from actiond.models.familiarity import ORDINARY_FILE, feature_space
+from actiond.models.resnet import presence as resnet
+from actiond.models.resnet.design import ResNetDesign
+from actiond.models.resnet.frames import scorer_inputs, signs_of
+from actiond.models.scores import Scores
+from actiond.models.shots import shot_of
+from actiond.models.vtn.presence import own_signs
+from actiond.recognition.engine import Engine
+from actiond.schema.options import ClassifyOptions
 from actiond.teaching.teacher import blank_windows
-from actiond.video.file import VideoFile
-from actiond.video.frames import View
-from harness.data import KINETICS_NAMES, clips
-from harness.models import load_model
+from benchmarks import chosen
+from benchmarks.nulls import CAMERAS, FITTING, per_label
+from harness.data import KINETICS_NAMES, clips, everyday_clips, tuning_clips
 
-ALERTS = ["fighting", "falling down", "climbing a fence", "running", "waving", "smoking", "driving a forklift"]
-RIGHT_KEPT = 0.89
-"""At the default sensitivity, the built-in labels name this share of the training clips that they rank rightly."""
-ABSENT_NULL, LIST_SIZES = 0.95, (1, 3, 10, 30)
-"""And a list of labels that don't apply leaves this share of clips unnamed, whatever its size."""
+CLIPS_PER_LABEL = 10
+VECTORS_PER_CAMERA = 8
+RIGHT_KEPT = 0.95
+"""Before leniency, vtn names this share of the training clips that it ranks rightly."""
+MOVING_LENIENCY = 2.5
+FIXED_LENIENCY = 1.0
+"""Log-odds added for each kind of camera. The training clips are tidy sports footage, and other video scores lower."""
+
+
+async def served_windows(engine, model, path, measure, **options):
+    """What `measure` makes of each window that serving scores. It gives that, and the window's scores."""
+    measured = []
+
+    def score(window):
+        value, scores = measure(window)
+        measured.append(value)
+        return scores
+
+    with patch.object(model, "score", score):
+        await engine.classify(path, ClassifyOptions(model=model.card.name, **options))
+    return measured
+
+
+async def clip_windows(engine, model, some, measure):
+    return [(await served_windows(engine, model, clip.path, measure))[-1] for clip in some]
+
+
+async def ordinary_sources(engine, model, measure):
+    """The windows of each fitting camera, and of each source video of cctv's calm training clips."""
+    cameras = [camera for camera in CAMERAS if camera.stem in FITTING]
+    sources = {path: await served_windows(engine, model, path, measure, timeline=True) for path in cameras}
+    some = [clip for clip in clips("cctv", "train") if clip.label == "calm"]
+    for clip, window in zip(some, await clip_windows(engine, model, some, measure), strict=True):
+        sources.setdefault(clip.group, []).append(window)
+    return list(sources.values())
+
+
+def thinned(windows):
+    """A few, evenly spread. A stream's first windows are too short to count."""
+    if len(windows) <= 2 * VECTORS_PER_CAMERA:
+        return windows
+    return [windows[int(place)] for place in np.linspace(3, len(windows) - 1, VECTORS_PER_CAMERA)]
+
+
+def save_space(name, actions, ordinary, more=()):
+    """`more` vectors count as ordinary footage too, but do not move the centre."""
+    tensors = load_file(ORDINARY_FILE) if ORDINARY_FILE.exists() else {}
+    centre = (unit(np.array(actions)).mean(axis=0) + unit(np.array(ordinary)).mean(axis=0)) / 2
+    tensors[f"{name}.centre"] = centre.astype(np.float16)
+    tensors[f"{name}.vectors"] = unit(np.array([*ordinary, *more])).astype(np.float16)
+    save_file(tensors, ORDINARY_FILE)
+    feature_space.cache_clear()
 
 
 def logistic(groups):
@@ -35,65 +97,91 @@ def logistic(groups):
     return w
 
 
-def main():
-    model, random = load_model("vtn"), np.random.default_rng(0)
-    kinetics = list(model.card.labels)
+async def vtn(engine):
+    model = await engine.loader.load(await engine.catalog.card("vtn"))
+    score = model.score
 
-    def summarise(frames):
-        return model.summarise([Encoded(0, features) for features in model.encoder()(frames)])
+    def measure(window):
+        """The arguments of `own_signs`."""
+        with patch("actiond.models.vtn.model.own_presence", return_value=1) as asked:
+            scores = score(window)
+        logits, known, empty, _, video = asked.call_args.args
+        return (logits, known, empty, shot_of(window), video), scores
 
-    def watch(some):
-        with ThreadPoolExecutor(2) as pool:
-            return list(pool.map(lambda clip: summarise(VideoFile(clip.path, View(224)).refine(4, True)), some))
+    some = per_label(tuning_clips(), CLIPS_PER_LABEL)
+    actions = await clip_windows(engine, model, some, measure)
+    sources = await ordinary_sources(engine, model, measure)
+    blanks = [measure([Encoded(0, each) for each in model.encoder()(frames)])[0] for frames in blank_windows(224)]
 
-    def judge(summary, labels):
-        texts = model.read(labels)
-        logits = model.logits(summary, texts)
-        return labels[logits.argmax()], model.evidence(summary, texts, logits)
+    def save_without(left_out, more=()):
+        ordinary = [window[-1] for source in sources if source is not left_out for window in thinned(source)]
+        save_space("vtn", [window[-1] for window in actions], ordinary, more)
 
-    def others(pool, excluded, size=3):
-        pool = [label for label in pool if label not in excluded]
-        return list(random.choice(pool, size, replace=False))
-
-    actions = list({(c.label, c.group): c for c in clips("ucf18", "train") + clips("jhmdb", "train")}.values())
-    seen = list(zip(actions, watch(actions), strict=True))
-    calm = watch([clip for clip in clips("cctv", "train") if clip.label == "calm"])
-    blank = [summarise(frames) for frames in blank_windows(224)]
-
-    right = [(*judge(summary, kinetics), KINETICS_NAMES.get(clip.label, ())) for clip, summary in seen]
-    own = {
-        "right answers": ([row for best, row, names in right if best in names], 1, 1),
-        "calm": ([judge(summary, kinetics)[1] for summary in calm], 0, 0.7),
-        "blank": ([judge(summary, kinetics)[1] for summary in blank], 0, 0.5),
+    calm = []
+    for source in sources:  # each must be judged as a camera that the shipped vectors do not hold
+        save_without(source)
+        calm += [own_signs(*window) for window in source[:: max(len(source) // 30, 1)]]
+    save_without(None)
+    labels = [model.card.labels[window[0].argmax()] for window in actions]
+    right = [
+        own_signs(*window)
+        for window, label, clip in zip(actions, labels, some, strict=True)
+        if label in KINETICS_NAMES[clip.label]
+    ]
+    groups = {
+        "right answers": (np.array(right), 1, 1),
+        "calm": (np.array(calm), 0, 1),
+        "blank": (np.array([own_signs(*window) for window in blanks]), 0, 0.5),
     }
-    true_name, true_text, absent = [], [], []
-    for clip, summary in seen:
-        names = KINETICS_NAMES.get(clip.label, [])
-        wrong = others(kinetics, names)
-        absent += [judge(summary, others(kinetics, names, size))[1] for size in LIST_SIZES]
-        truths = [(true_text, clip.label)] + ([(true_name, judge(summary, names)[0])] if names else [])
-        for rows, truth in truths:
-            best, row = judge(summary, [truth, *wrong[1:]])
-            rows += [row] * (best == truth)
-    named = {
-        "true Kinetics name": (true_name, 1, 0.4),
-        "true free text": (true_text, 1, 0.6),
-        "three labels that don't apply": (absent[1 :: len(LIST_SIZES)], 0, 0.5),
-        "calm": ([judge(s, others(pool, ()))[1] for s in calm for pool in (ALERTS, kinetics)], 0, 0.4),
-        "blank": ([judge(s, others(pool, ()))[1] for s in blank * 5 for pool in (ALERTS, kinetics)], 0, 0.4),
-    }
-    for kind, groups in {"own": own, "named": named}.items():
-        weights = logistic([(np.array(rows), *rest) for rows, *rest in groups.values()])
-        if kind == "own":
-            weights[-1] -= np.quantile(np.array(groups["right answers"][0]) @ weights, 1 - RIGHT_KEPT)
-        else:  # the last two weights are for the log of the list's size, and the intercept
-            limits = np.quantile((np.array(absent) @ weights).reshape(-1, len(LIST_SIZES)), ABSENT_NULL, axis=0)
-            weights[-2:] -= np.polyfit(np.log(LIST_SIZES), limits, 1)
-        print(kind, "=", weights.round(3).tolist())
-        for name, (rows, _, _) in groups.items():
-            margins = np.array(rows) @ weights
-            print(f"#   {name}: {(margins > 0).mean():.0%} of {len(rows)} named, highest {sigmoid(margins.max()):.2f}")
+    weights = logistic(groups.values())
+    weights[-1] -= np.quantile(np.array(right) @ weights, 1 - RIGHT_KEPT)
+    for name, (rows, _, _) in groups.items():
+        print(f"{name}: {(rows @ weights > 0).mean():.0%} of {len(rows)} named before leniency")
+    weights[-3:] += FIXED_LENIENCY - MOVING_LENIENCY, 0, MOVING_LENIENCY
+    weights[-2] = 1  # a small actor counts against vtn as it does against the ResNet models
+    print("WEIGHTS =", weights.round(3).tolist())
+    save_without(None, more=[window[-1] for window in blanks])
+
+
+async def resnets(engine):
+    tensors = {}
+    for name in "nl-i3d", "conv-pool":  # the others share their frozen units with one of these
+        tensors |= await resnet_examples(engine, await engine.loader.load(await engine.catalog.card(name)))
+    save_file(tensors, resnet.SHIPPED_EXAMPLES)
+
+
+async def resnet_examples(engine, model):
+    design = ResNetDesign(**model.card.network)
+    space = resnet.space_name(design)
+
+    def measure(window):
+        frames = [each.features for each in window]
+        unscored = Scores.among(np.ones(len(model.card.labels)), 1)
+        return signs_of(design, frames, scorer_inputs(frames), shot_of(window)), unscored
+
+    some = per_label(everyday_clips("train"), CLIPS_PER_LABEL)
+    examples = await clip_windows(engine, model, some, measure)
+    ordinary = [signs for source in await ordinary_sources(engine, model, measure) for signs in thinned(source)]
+    # These features show little of what people do, so fights mostly add crowds and overhead views.
+    fights = [clip for clip in clips("cctv", "train") if clip.label == "fight"]
+    crowds = await clip_windows(engine, model, fights, measure)
+    save_space(space, *([signs.appearance for signs in group] for group in (examples, ordinary, crowds)))
+    labels = np.array([model.card.labels.index(clip.label) for clip in some])
+    _, groups = np.unique([clip.group for clip in some], return_inverse=True)
+    tensors = resnet.measure_examples(design, examples, labels, groups)
+    print(space, "least margin", tensors[resnet.LEAST_MARGIN], "least prominence", tensors[resnet.LEAST_PROMINENCE])
+    # These clips are too varied for the margin that suits a user's few labels; the usual one was set for them.
+    tensors[resnet.LEAST_MARGIN] = np.array([feature_space(space).usual_margin], np.float32)
+    return {f"{space}.{name}": tensor for name, tensor in tensors.items()}
+
+
+async def main():
+    steps = chosen(__doc__, vtn, resnets)
+    with tempfile.TemporaryDirectory() as folder:
+        async with Engine.start(Settings(data_dir=folder, store_url=None, workers=1)) as engine:
+            for step in steps:
+                await step(engine)
 
 
 if __name__ == "__main__":
-    main()
+    asyncio.run(main())

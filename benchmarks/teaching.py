@@ -7,7 +7,9 @@ scratch model, and each experiment then fits on some of those examples and score
 import asyncio
 import random
 import statistics
+from dataclasses import replace
 
+import numpy as np
 import tomli_w
 
 from actiond.core.concurrency import map_limited
@@ -17,7 +19,8 @@ from actiond.models.digests import description_digest
 from actiond.models.taught.head import Head
 from actiond.recognition.evaluation import evaluate
 from actiond.schema.options import ClassifyOptions
-from actiond.storage.store import Store
+from actiond.storage.blobs import Blobs
+from actiond.storage.database import Database
 from actiond.teaching.examples import Examples
 from actiond.worker.runner import Runner
 from benchmarks import chosen
@@ -25,12 +28,15 @@ from harness.data import EVERYDAY_ALIASES, WORK, clips, everyday_clips
 
 SETTINGS = Settings(data_dir=WORK / "teaching", store_url=None)
 VTN = shipped_cards()["vtn"]
+EVERYDAY_MARGIN = 0.08
+"""The least at which no fitting camera gives a wrong segment when its own ordinary footage is left out."""
 
 
 class Bench:
     def __init__(self, runner):
-        self.runner, self.store = runner, Store(SETTINGS)
-        self.examples = Examples(self.store)
+        self.runner = runner
+        self.store = Blobs(SETTINGS)
+        self.examples = Examples(Database(SETTINGS, pooled=False), self.store)
 
     async def example(self, clip):
         """The clip as an example of the model `pool`, which outlasts the run."""
@@ -49,7 +55,7 @@ class Bench:
             await self.examples.add("bench", example, b"")
         await self.runner.teacher.fit("bench")
         card = await self.runner.engine.catalog.card("bench")
-        return card, await self.store.get(f"weights/bench/{card.weights}")
+        return card, await self.runner.engine.catalog.weights(card)
 
     async def accuracy(self, training, testing):
         """Top-1 on each test clip's whole length as one window."""
@@ -98,7 +104,8 @@ async def falls(bench):
 async def everyday(bench):
     """Write `models/everyday.*`."""
     card, weights = await bench.teach(everyday_clips("train"))
-    (SHIPPED / "everyday.safetensors").write_bytes(weights)
+    head = replace(Head.from_bytes(weights), least_margin=np.array([EVERYDAY_MARGIN]))
+    (SHIPPED / "everyday.safetensors").write_bytes(head.to_bytes())
     accuracy = {}
     for title, name in {"JHMDB split 1": "jhmdb", "ucf18": "ucf18"}.items():
         testing = [clip for clip in everyday_clips("test") if name in clip.path.parts]

@@ -12,6 +12,7 @@ from actiond.models.cards import SHIPPED
 from actiond.models.skeleton.design import GcnDesign
 from actiond.models.skeleton.layouts import COCO_17
 from actiond.models.skeleton.motion import JointMotion
+from actiond.models.skeleton.presence import measure_least_size
 from actiond.models.skeleton.training.fitting import Task, fit, search_architecture
 from actiond.models.skeleton.training.sets import LabelledMotion, read_skeletons, samples_from_video, shipped_card
 from actiond.models.training.request import TrainingRequest
@@ -87,6 +88,7 @@ def main():
     weights = fit(replace(task, training=[*samples, *retaken, *backwards(samples), *borrowed]), request)
     (SHIPPED / card.weights).write_bytes(weights)
     print("mixtures:", task.design.mixtures)
+    print("least_size:", measure_least_size([sample.motion for sample in samples]))
 
 
 if __name__ == "__main__":

@@ -6,8 +6,9 @@ from websockets.sync.client import connect
 
 from actiond.models.cards import shipped_cards
 from actiond.models.digests import description_digest
-from actiond.models.taught.fitting import Lesson, fit
+from actiond.models.taught.fitting import fit
 from actiond.models.taught.head import Head
+from actiond.models.taught.lesson import Lesson
 from harness.drawing import draw, jpeg, picture
 from harness.mocks import messages
 from harness.service import Actiond

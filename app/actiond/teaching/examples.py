@@ -9,12 +9,10 @@ from sqlalchemy import delete, select
 
 from actiond.core.arrays import Floats
 from actiond.core.errors import NotFoundError
-from actiond.schema.examples import Example, NewExample
+from actiond.schema.examples import Example
 from actiond.storage.blobs import Blobs
 from actiond.storage.database import Database, parse_record
 from actiond.storage.tables.models import examples
-
-__all__ = ["Example", "Examples", "NewExample"]
 
 FRAMES, DESCRIPTIONS = "example-reels", "descriptions"
 

@@ -20,15 +20,17 @@ from actiond.models.base import ReadsText, Teachable
 from actiond.models.cards import Card, Pace, Sampling, shipped_cards
 from actiond.models.catalog import check_own_name
 from actiond.models.digests import description_digest
+from actiond.models.familiarity import feature_space
 from actiond.models.taught.fitting import fit
 from actiond.models.taught.lesson import Lesson
 from actiond.recognition.engine import Engine
 from actiond.recognition.evaluation import Tally
 from actiond.recognition.pool import Priority
 from actiond.recognition.recording import Recording
+from actiond.schema.examples import Example, NewExample
 from actiond.schema.options import parse
 from actiond.schema.results import Documented
-from actiond.teaching.examples import Example, Examples, NewExample
+from actiond.teaching.examples import Examples
 from actiond.video import frame_files
 from actiond.video.datasets import Clip
 from actiond.video.frames import Frame
@@ -219,6 +221,7 @@ def _fit(
         base.name_directions(labels) if isinstance(base, ReadsText) else None,
         np.concatenate([descriptions[:0], *(rows for rows in blanks if len(rows))]),
         len(labels),
+        feature_space(base.card.name),
     )
     head, held_out = fit(lesson)
     weights = head.to_bytes()

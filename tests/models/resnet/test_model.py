@@ -66,7 +66,7 @@ async def test_scores_a_window_of_any_length(served, data):
 
 
 def test_serving_does_not_import_pytorch():
-    code = "import sys, actiond.cli, actiond.recognition.families.resnet; sys.exit('torch' in sys.modules)"
+    code = "import sys, actiond.cli, actiond.models.resnet.model; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

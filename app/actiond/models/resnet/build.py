@@ -10,7 +10,6 @@ from actiond.models.resnet.design import ResNetDesign
 from actiond.models.resnet.graphs.encoder import frame_encoder
 from actiond.models.resnet.graphs.scorer import window_scorer
 from actiond.models.resnet.imagenet import FILE, read_imagenet
-from actiond.models.resnet.presence import FLOORS
 
 
 def build(recipe: Recipe, folder: Path) -> None:
@@ -20,4 +19,5 @@ def build(recipe: Recipe, folder: Path) -> None:
     if design.frozen_units:
         frame_encoder(design, weights).save(folder / "frames.onnx")
     window_scorer(design, weights).save(folder / "window.onnx")
-    save_file({FLOORS: weights[FLOORS]}, folder / "presence.safetensors")
+    of_presence = {name: tensor for name, tensor in weights.items() if name.startswith("presence.")}
+    save_file(of_presence, folder / "presence.safetensors")

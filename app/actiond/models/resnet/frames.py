@@ -7,10 +7,11 @@ import numpy as np
 from onnxruntime import InferenceSession
 
 from actiond.core.arrays import Pixels
-from actiond.models.resnet.design import Pictures
+from actiond.models.resnet.design import Pictures, ResNetDesign
 from actiond.models.resnet.motion import read_motion
 from actiond.models.resnet.pictures import PICTURES
-from actiond.models.resnet.presence import thumbnail
+from actiond.models.resnet.presence import Signs, appearance, picture_signs, thumbnail
+from actiond.models.shots import Shot
 from actiond.video.frames import Frame
 
 
@@ -51,3 +52,9 @@ def scorer_inputs(frames: Sequence[FrameFeatures]) -> dict[str, np.ndarray]:
         return {"maps": maps}
     focus, motion = read_motion(motion_maps)
     return {"maps": maps, "focus": focus, "motion": motion}
+
+
+def signs_of(design: ResNetDesign, frames: Sequence[FrameFeatures], inputs: dict[str, np.ndarray], shot: Shot) -> Signs:
+    """`inputs` are the frames' `scorer_inputs`."""
+    thumbnails = np.stack([frame.thumbnail for frame in frames])
+    return Signs(picture_signs(thumbnails), appearance(design, inputs), shot)

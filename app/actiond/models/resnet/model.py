@@ -9,14 +9,15 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from actiond.core.arrays import softmax
-from actiond.core.labels import BACKGROUND
+from actiond.models.background import against_background, best_action
 from actiond.models.base import Encoder, Model, Window
-from actiond.models.cards import Card
+from actiond.models.cards import Card, shipped_cards
 from actiond.models.onnx.sessions import open_session
 from actiond.models.resnet.design import ResNetDesign
-from actiond.models.resnet.frames import FrameEncoder, FrameFeatures, scorer_inputs
-from actiond.models.resnet.presence import FLOORS, picture_signs, presence
+from actiond.models.resnet.frames import FrameEncoder, FrameFeatures, scorer_inputs, signs_of
+from actiond.models.resnet.presence import SHIPPED_EXAMPLES, Presence, space_name
 from actiond.models.scores import Scores
+from actiond.models.shots import shot_of
 
 
 def load(card: Card, folder: Path) -> "ResNet":
@@ -30,16 +31,25 @@ class ResNet(Model[FrameFeatures]):
         self.stateful = self._design.pictures != "rgb"
         self._frames = open_session(folder / "frames.onnx") if self._design.frozen_units else None
         self._window = open_session(folder / "window.onnx")
-        self._floors = load_file(folder / "presence.safetensors")[FLOORS]
+        tensors = load_file(folder / "presence.safetensors")
+        if card.name in shipped_cards():
+            tensors = _shipped_examples(self._design) | tensors
+        self._presence = Presence(self._design, tensors)
 
     def encoder(self) -> Encoder[FrameFeatures]:
         return FrameEncoder(self._design.pictures, self._frames)
 
     def score(self, window: Window[FrameFeatures]) -> Scores:
         frames = [frame.features for frame in window]
-        inputs = {name: array[None] for name, array in scorer_inputs(frames).items()}
-        probabilities = softmax(self._window.run(None, inputs)[0][0])
-        if self.card.labels[probabilities.argmax()] == BACKGROUND:
-            return Scores.among(probabilities, 0.0)
-        signs = picture_signs(np.stack([frame.thumbnail for frame in frames]))
-        return Scores.among(probabilities, presence(signs, probabilities, self._floors))
+        inputs = scorer_inputs(frames)
+        logits = self._window.run(None, {name: array[None] for name, array in inputs.items()})[0][0]
+        probabilities = softmax(logits)
+        signs = signs_of(self._design, frames, inputs, shot_of(window))
+        presence = self._presence.of(signs, probabilities, best_action(probabilities, self.card.labels))
+        return against_background(Scores.among(probabilities, presence), self.card.labels)
+
+
+def _shipped_examples(design: ResNetDesign) -> dict[str, np.ndarray]:
+    prefix = f"{space_name(design)}."
+    tensors = load_file(SHIPPED_EXAMPLES)
+    return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}

@@ -7,8 +7,8 @@ import numpy as np
 
 from actiond.core.arrays import Floats, softmax
 from actiond.core.errors import InvalidError
+from actiond.models.background import against_background, best_action
 from actiond.models.base import (
-    STILL_PRESENCE,
     Encoded,
     Encoder,
     FollowsPeople,
@@ -18,6 +18,7 @@ from actiond.models.base import (
 )
 from actiond.models.cards import Card
 from actiond.models.scores import PersonScores, Scores
+from actiond.models.shots import Shot, shot_of
 from actiond.models.skeleton import classifier
 from actiond.models.skeleton.design import GcnDesign
 from actiond.models.skeleton.layouts import COCO_17
@@ -25,14 +26,7 @@ from actiond.models.skeleton.motion import JointMotion
 from actiond.models.skeleton.pose import blazepose
 from actiond.models.skeleton.pose.encoders import PictureEncoder, PoseEncoder
 from actiond.models.skeleton.pose.tracking import Sighting, Track, tracks_in
-
-FULL_EXPOSURE = 2.0
-"""Frames' worth of clear sight from which a person is taken to be really there."""
-FULL_MOVEMENT = 0.06
-"""In body sizes. Less movement than this fades into the pose estimator's jitter."""
-EVEN_ODDS = 0.3
-"""The best label's probability at which an action is as likely as not to be one that the model knows."""
-
+from actiond.models.skeleton.presence import LEAST_SIZE, presence
 
 Sightings = Sequence[Sighting]
 
@@ -58,15 +52,21 @@ class SkeletonGcn(Teachable[Sightings], FollowsPeople[Sightings]):
         return PoseEncoder()
 
     def score(self, window: Window[Sightings]) -> Scores:
-        """Each person's scores, and their blend, in which whoever is prominent and busy counts most."""
+        """Each person's scores, and their blend, in which whoever is prominent and busy counts most.
+
+        A label is as likely to be happening as it is for the person who is likeliest to be doing it.
+        """
         tracks = tracks_in(window)
         if not tracks:
             return Scores.among(np.full(len(self.card.labels), 1 / len(self.card.labels)), 0.0, people=[])
-        scores = list(map(_scores, tracks, softmax(self._gcn.logits(self._motions(tracks)))))
+        shot = shot_of(window)
+        probabilities = softmax(self._gcn.logits(self._motions(tracks)))
+        scores = [self._judge(track, own, shot) for track, own in zip(tracks, probabilities, strict=True)]
         presences = np.array([own.presence for own in scores])
         weights = (presences + 1e-6) * [track.prominence for track in tracks]
         blend = np.average([own.probabilities for own in scores], axis=0, weights=weights)
-        return Scores.among(blend, float(presences.max()), _people(tracks, scores))
+        confidences = np.max([own.confidences for own in scores], axis=0)
+        return Scores(blend, confidences, _people(tracks, scores))
 
     def describe(self, window: Window[Sightings]) -> Floats | None:
         if not (tracks := tracks_in(window)):
@@ -79,6 +79,12 @@ class SkeletonGcn(Teachable[Sightings], FollowsPeople[Sightings]):
     ) -> list[PersonScores]:
         tracks = tracks_in(window)
         return _people(tracks, [judge(_one_person(window, track.sightings[0].id)) for track in tracks])
+
+    def _judge(self, track: Track, probabilities: Floats, shot: Shot) -> Scores:
+        (least_size,) = self.card.calibration.get(LEAST_SIZE, (None,))
+        best = float(probabilities[best_action(probabilities, self.card.labels)])
+        scores = Scores.among(probabilities, presence(track, best, shot, least_size))
+        return against_background(scores, self.card.labels)
 
     def _motions(self, tracks: Sequence[Track]) -> list[JointMotion]:
         return [track.motion().of_joints(self._joints()) for track in tracks]
@@ -95,14 +101,6 @@ class SkeletonGcn(Teachable[Sightings], FollowsPeople[Sightings]):
 
 def _one_person(window: Window[Sightings], person_id: int) -> Window[Sightings]:
     return [Encoded(frame.time_s, [seen for seen in frame.features if seen.id == person_id]) for frame in window]
-
-
-def _scores(track: Track, probabilities: Floats) -> Scores:
-    seen = min(track.exposure / FULL_EXPOSURE, 1)
-    moving = min(max(track.movement / FULL_MOVEMENT, STILL_PRESENCE), 1)
-    best = float(probabilities.max())
-    known = best * (1 - EVEN_ODDS) / (best * (1 - EVEN_ODDS) + (1 - best) * EVEN_ODDS)
-    return Scores.among(probabilities, seen * moving * known)
 
 
 def _people(tracks: Sequence[Track], scores: Sequence[Scores]) -> list[PersonScores]:

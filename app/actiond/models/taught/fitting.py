@@ -8,11 +8,9 @@ import numpy as np
 
 from actiond.core.arrays import Floats, logsumexp
 from actiond.models.base import Part
-from actiond.models.taught.head import WAVES, Head, activity, looks, split
+from actiond.models.taught.head import STILL, WAVES, Head, activity, looks, split
 from actiond.models.taught.lesson import Ints, Lesson, blocks
 from actiond.models.taught.ridge import NormalEquations, solve_by_rows
-
-__all__ = ["Lesson", "fit"]
 
 RIDGE = 1.0
 MOST_ROWS_SOLVED = 2000
@@ -23,8 +21,6 @@ MOST_CANDIDATES = 1000
 """A label's prototypes are chosen among this many of its rows."""
 MOST_FAMILIAR = 0.6
 """Examples from one camera are all very alike; another person or day must still count as known."""
-STILL = 0.15
-"""Less activity than this is sensor and codec noise."""
 
 
 def fit(lesson: Lesson) -> tuple[Head, Floats | None]:
@@ -34,17 +30,34 @@ def fit(lesson: Lesson) -> tuple[Head, Floats | None]:
     heads = solve(lesson, folds)
     head = next(heads)
     if len(folds) < 2:
+        head.least_margin = _least_margin(lesson, [])
         return head, None
     held_out = np.zeros((len(lesson.rows), lesson.class_count))
-    familiarity = np.zeros(len(lesson.rows))
+    likeness = np.zeros(len(lesson.rows))
+    margins: list[float] = []
     for fold, fold_head in zip(folds, heads, strict=True):
         for rows in blocks(fold):
             held_out[rows] = fold_head.scores(lesson.descriptions[rows], lesson.parts)
-            familiarity[rows] = fold_head.familiarity(lesson.descriptions[rows], lesson.parts)
+            likeness[rows] = fold_head.likeness(lesson.descriptions[rows], lesson.parts)
+        margins += _margins(lesson, fold_head, fold[held_out[fold].argmax(axis=1) == lesson.classes[fold]])
+    head.least_margin = _least_margin(lesson, margins)
     head.sharpness = np.array([_best_sharpness(held_out, lesson.classes)], np.float32)
-    usual = np.percentile(familiarity[lesson.classes < lesson.labels], 5) - 0.03
+    usual = np.percentile(likeness[lesson.classes < lesson.labels], 5) - 0.03
     head.familiar = np.array([min(usual, MOST_FAMILIAR)])
     return head, held_out
+
+
+def _margins(lesson: Lesson, head: Head, rows: Ints) -> list[float]:
+    """Of those held-out rows whose label the head has examples of."""
+    if lesson.space is None:
+        return []
+    familiarity = head.familiarity(lesson.space)
+    known = rows[np.isin(lesson.classes[rows], head.prototype_labels)]
+    return [familiarity.margin(looks(lesson.descriptions[row], lesson.parts), lesson.classes[row]) for row in known]
+
+
+def _least_margin(lesson: Lesson, margins: list[float]) -> Floats:
+    return np.array([lesson.space.least_margin(np.array(margins))] if lesson.space else [])
 
 
 def _solve_few(lesson: Lesson, folds: list[Ints]) -> Iterator[Head]:
@@ -73,8 +86,8 @@ def _solve_many(lesson: Lesson, folds: list[Ints]) -> Iterator[Head]:
     for fold in folds:
         for block in terms(fold):
             equations.remove(*block)
-        prototypes = _prototypes(lesson, np.setdiff1d(lesson.rows, fold))
-        yield replace(head, weights=equations.solve(), prototypes=prototypes)
+        prototypes, labels = _prototypes(lesson, np.setdiff1d(lesson.rows, fold))
+        yield replace(head, weights=equations.solve(), prototypes=prototypes, prototype_labels=labels)
         for block in terms(fold):
             equations.add(*block)
 
@@ -94,12 +107,15 @@ def _penalties(classes: Ints) -> Floats:
 
 def _blank_head(lesson: Lesson, rows: Ints) -> Head:
     """All of a head for these rows but its weights."""
-    centre = sum(lesson.descriptions[block].sum(axis=0) for block in blocks(rows)) / len(rows)
-    variance = sum(np.square(lesson.descriptions[block] - centre).sum(axis=0) for block in blocks(rows)) / len(rows)
+    sums = [lesson.descriptions[block].sum(axis=0) for block in blocks(rows)]
+    centre = np.sum(sums, axis=0) / len(rows)
+    squares = [np.square(lesson.descriptions[block] - centre).sum(axis=0) for block in blocks(rows)]
+    variance = np.sum(squares, axis=0) / len(rows)
     pieces = split(variance, lesson.parts)
     names = np.zeros((lesson.class_count, pieces[0][0].size))
     if lesson.names is not None:
         names[: lesson.labels] = lesson.names
+    prototypes, prototype_labels = _prototypes(lesson, rows)
     return Head(
         centre=centre,
         spread=np.concatenate([_spread(part, values) for part, values in pieces]),
@@ -107,7 +123,8 @@ def _blank_head(lesson: Lesson, rows: Ints) -> Head:
         names=names,
         weights=np.zeros(0),
         sharpness=np.array([8.0]),
-        prototypes=_prototypes(lesson, rows),
+        prototypes=prototypes,
+        prototype_labels=prototype_labels,
         blanks=looks(lesson.blanks, lesson.parts),
         familiar=np.array([MOST_FAMILIAR / 2]),
         least_activity=_least_activity(lesson, rows),
@@ -133,18 +150,21 @@ def _least_activity(lesson: Lesson, rows: Ints) -> Floats:
     moved = activity(lesson.descriptions, lesson.parts)
     least = np.zeros(lesson.labels)
     for label, members in _by_label(lesson, rows):
-        least[label] = min(STILL, np.median(moved[members]) / 3)
+        least[label] = min(STILL, float(np.median(moved[members])) / 3)
     return least
 
 
-def _prototypes(lesson: Lesson, rows: Ints) -> Floats:
+def _prototypes(lesson: Lesson, rows: Ints) -> tuple[Floats, Floats]:
+    """Unit looks, and the label of each."""
     chosen = []
-    for _, members in _by_label(lesson, rows):
+    labels: list[int] = []
+    for label, members in _by_label(lesson, rows):
         candidates = members[:: math.ceil(len(members) / MOST_CANDIDATES)]
         chosen.append(_diverse(looks(lesson.descriptions[candidates], lesson.parts)))
+        labels += [label] * len(chosen[-1])
     if not chosen:
-        return np.zeros_like(looks(lesson.descriptions[:1], lesson.parts))
-    return np.concatenate(chosen)
+        return np.zeros_like(looks(lesson.descriptions[:1], lesson.parts)), np.array([-1.0])
+    return np.concatenate(chosen), np.array(labels, np.float32)
 
 
 def _by_label(lesson: Lesson, rows: Ints) -> Iterator[tuple[int, Ints]]:

@@ -1,17 +1,20 @@
 """What is taught: a linear classifier on windows' descriptions, and a sense of what is unlike all examples."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 
 import numpy as np
 from safetensors.numpy import load, save
 
 from actiond.core.arrays import Floats, sigmoid, softmax, unit
-from actiond.models.base import STILL_PRESENCE, Part
+from actiond.models.base import Part
+from actiond.models.familiarity import Familiarity, FeatureSpace
 
 WAVES = 512
 """Random cosines of the motion measures, whose products approximate a Gaussian kernel."""
 NAME_WEIGHT = 0.4
+STILL = 0.15
+"""Less activity than this is sensor and codec noise."""
 
 
 def split(descriptions: Floats, parts: Sequence[Part]) -> list[tuple[Part, Floats]]:
@@ -50,6 +53,9 @@ class Head:
     familiar: Floats
     """How like a prototype a window must be to count as known."""
     least_activity: Floats
+    prototype_labels: Floats = field(default_factory=lambda: np.zeros(0))
+    least_margin: Floats = field(default_factory=lambda: np.zeros(0))
+    """For `Familiarity`. It is empty if the base has no feature space, or if the head is older than they are."""
 
     def features(self, descriptions: Floats, parts: Sequence[Part]) -> Floats:
         columns = []
@@ -67,21 +73,24 @@ class Head:
     def scores(self, descriptions: Floats, parts: Sequence[Part]) -> Floats:
         return self.by_name(descriptions, parts) + self.features(descriptions, parts) @ self.weights
 
-    def familiarity(self, descriptions: Floats, parts: Sequence[Part]) -> Floats:
+    def likeness(self, descriptions: Floats, parts: Sequence[Part]) -> Floats:
         return np.asarray((looks(descriptions, parts) @ self.prototypes.T).max(axis=1))
 
+    def familiarity(self, space: FeatureSpace) -> Familiarity:
+        return Familiarity(space, self.prototypes, self.prototype_labels.astype(int))
+
     def judge(self, description: Floats, parts: Sequence[Part], labels: int) -> tuple[Floats, float]:
-        """Probabilities of the first `labels` classes, and presence."""
+        """Probabilities of the first `labels` classes, and how likely it is that one of them is happening."""
         logits = self.sharpness * self.scores(description[None], parts)[0]
         probabilities = softmax(logits[:labels])
         blank = (self.blanks @ looks(description, parts)).max(initial=-1)
-        known = sigmoid((self.familiarity(description[None], parts)[0] - max(self.familiar[0], blank)) / 0.02)
+        known = sigmoid((self.likeness(description[None], parts)[0] - max(self.familiar[0], blank)) / 0.02)
         not_none = sigmoid(logits[:labels].max() - logits[labels]) if len(logits) > labels else 1
-        moves = activity(description, parts) >= self.least_activity[probabilities.argmax()]
-        return probabilities, float(np.minimum(known, not_none) * (1 if moves else STILL_PRESENCE))
+        return probabilities, float(np.minimum(known, not_none))
 
     def to_bytes(self) -> bytes:
-        return save({field.name: np.ascontiguousarray(getattr(self, field.name), np.float16) for field in fields(self)})
+        tensors = {each.name: getattr(self, each.name) for each in fields(self)}
+        return save({name: np.ascontiguousarray(tensor, np.float16) for name, tensor in tensors.items()})
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Head":

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from actiond.core.arrays import Floats
 from actiond.models.base import Part
+from actiond.models.familiarity import FeatureSpace
 
 FOLDS = 10
 BLOCK_ROWS = 512
@@ -30,6 +31,8 @@ class Lesson:
     """Descriptions of pictures of nothing."""
     labels: int
     """How many classes are actions. One more, if any row has it, is `none`."""
+    space: FeatureSpace | None = None
+    """That of the descriptions' first part, if ordinary footage is known in it."""
 
     @property
     def class_count(self) -> int:

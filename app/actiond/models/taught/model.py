@@ -5,11 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from actiond.core.arrays import Floats, sigmoid
 from actiond.core.errors import InvalidError
-from actiond.models.base import Encoder, F, FollowsPeople, KeypointEncoder, Model, Teachable, Window
+from actiond.models.base import STILL_PRESENCE, Encoder, F, FollowsPeople, KeypointEncoder, Model, Teachable, Window
 from actiond.models.cards import Card
+from actiond.models.familiarity import feature_space
 from actiond.models.scores import PersonScores, Scores
-from actiond.models.taught.head import Head
+from actiond.models.shots import shot_of
+from actiond.models.taught.head import STILL, Head, activity, looks
 
 
 def attach(card: Card, weights: bytes, base: Model) -> Model:
@@ -25,6 +28,8 @@ class Taught(Model[F]):
         self._head = head
         self._base = base
         self.stateful = base.stateful
+        space = feature_space(base.card.name)
+        self._familiarity = head.familiarity(space) if space and head.least_margin.size else None
 
     def encoder(self) -> Encoder[F]:
         return self._base.encoder()
@@ -34,7 +39,23 @@ class Taught(Model[F]):
         description = self._base.describe(window)
         if description is None:
             return Scores.among(np.full(count, 1 / count), 0)
-        return Scores.among(*self._head.judge(description, self._base.parts, count))
+        probabilities, presence = self._head.judge(description, self._base.parts, count)
+        best = int(probabilities.argmax())
+        presence = min(presence, self._familiar(description, best))
+        return Scores.among(probabilities, presence * self._moving(description, best, window))
+
+    def _familiar(self, description: Floats, label: int) -> float:
+        if self._familiarity is None:
+            return 1
+        look = looks(description, self._base.parts)
+        return float(sigmoid(np.array(self._familiarity.log_odds(look, label, self._head.least_margin[0]))))
+
+    def _moving(self, description: Floats, label: int, window: Window[F]) -> float:
+        """1, unless the label's examples moved and this window does not."""
+        least = self._head.least_activity[label]
+        if activity(description, self._base.parts) < least:
+            return STILL_PRESENCE
+        return shot_of(window).movement_factor() if least > STILL / 2 else 1
 
 
 class TaughtOnPeople(FollowsPeople[F]):

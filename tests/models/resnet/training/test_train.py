@@ -68,6 +68,18 @@ def test_training_reports_progress_and_the_model_is_served_by_name(first_run, ac
     assert top1(actiond, home, "first") >= 0.8
 
 
+def test_a_model_with_a_shipped_feature_space_is_null_on_ordinary_footage(train, actiond, home, data):
+    assert "is ready" in train("conv-pool", "wary", settings=["backbone=resnet34", "size=224"])
+    known = (home / "clips.csv").read_text().split(",")[0]
+    ordinary = data / "calm/people/train_door_1.mp4"
+
+    def action(path):
+        return json.loads(actiond("classify", path, "--model", "wary", "--duration-s", 2, "--json").stdout)["action"]
+
+    assert action(known) == LABELS[0]
+    assert action(ordinary) is None
+
+
 def test_the_seed_decides_the_weights_and_resuming_repeats_no_epoch(first_run, train, home):
     train("conv-pool", "again")
     assert "Epoch" not in train("conv-pool", "again", "--resume")

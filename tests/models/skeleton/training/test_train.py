@@ -7,7 +7,6 @@ from actiond.core.errors import InvalidError
 from actiond.models.catalog import Catalog
 from actiond.models.loader import Loader
 from actiond.models.training.request import TrainingRequest
-from actiond.storage.store import Store
 from actiond.training.architectures import train
 from actiond.video.frames import Poses
 from harness.figures import jumping_jacks
@@ -31,7 +30,7 @@ def asking(settings, tmp_path):
 
 
 async def served(trained, settings):
-    catalog = Catalog(Store(settings))
+    catalog = Catalog(settings)
     await catalog.add(trained.card, trained.weights)
     return await Loader(settings, catalog).load(trained.card)
 

@@ -22,9 +22,7 @@ def window_scorer(design: ResNetDesign, weights: Weights) -> Graph:
     maps = graph.input("maps", np.uint8, 1, "frames", "height", "width", design.map_channels)
     x = graph.op("Mul", graph.op("Sub", graph.op("Cast", maps, to=TensorProto.FLOAT), zero), step)
     x = _trunk(graph, graph.op("Transpose", x, perm=[0, 4, 1, 2, 3]), design, weights)
-    steps = _embed(graph, x, design, weights)
-    graph.output("logits", classify(graph, steps, design, weights))
-    graph.output("description", graph.op("ReduceMean", steps, [0]))
+    graph.output("logits", classify(graph, _embed(graph, x, design, weights), design, weights))
     return graph
 
 

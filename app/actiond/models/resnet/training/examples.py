@@ -8,7 +8,8 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor
 
-from actiond.core.arrays import Floats
+from actiond.models.resnet.presence import Signs
+from actiond.models.shots import Shot
 
 INPUTS = ("maps", "focus", "motion")
 
@@ -24,8 +25,11 @@ class CachedViews:
         views = [self._random_view(clip, random) if random else self._middle_view(clip) for clip in clips]
         return tuple(torch.stack([view[name] for view in views]) for name in INPUTS if name in views[0])
 
-    def signs(self, clips: Sequence[int]) -> Floats:
-        return np.stack([self._middle_view(clip)["signs"].numpy().copy() for clip in clips])
+    def signs(self, clip: int) -> Signs:
+        view = self._middle_view(clip)
+        fixed, activity, actor_height = view["shot"].tolist()
+        shot = Shot(bool(fixed), activity, actor_height)
+        return Signs(view["picture"].numpy().copy(), view["appearance"].numpy().copy(), shot)
 
     def _middle_view(self, clip: int) -> dict[str, Tensor]:
         served = self._files[clip][::2]

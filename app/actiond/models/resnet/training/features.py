@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
-from dataclasses import replace
+from dataclasses import astuple, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,11 +15,11 @@ from actiond.core.arrays import Floats
 from actiond.core.errors import InvalidError
 from actiond.models.onnx.sessions import open_session
 from actiond.models.resnet.design import ResNetDesign
-from actiond.models.resnet.frames import FrameEncoder, scorer_inputs
+from actiond.models.resnet.frames import FrameEncoder, scorer_inputs, signs_of
 from actiond.models.resnet.graphs.encoder import frame_encoder, range_finder
 from actiond.models.resnet.imagenet import Weights
-from actiond.models.resnet.presence import picture_signs
 from actiond.models.resnet.training.presets import TrainingConfig
+from actiond.models.shots import shot_of_frames
 from actiond.video.datasets import Clip
 from actiond.video.file import VideoFile
 from actiond.video.frames import Frame
@@ -28,6 +28,7 @@ from actiond.video.sampling import cover
 MOST_WINDOWS = 8
 CALIBRATION_CLIPS = 32
 REPORTS = 10
+CACHE_FORMAT = 2
 
 
 def read_views(clip: Clip, config: TrainingConfig) -> Iterator[list[Frame]]:
@@ -67,7 +68,7 @@ def measure_ranges(
 
 
 class FeatureCache:
-    """A file for each view of each clip, holding the scorer's inputs and the `signs` of presence."""
+    """A file for each view of each clip, holding the scorer's inputs and the `Signs` of presence."""
 
     def __init__(self, root: Path, design: ResNetDesign, config: TrainingConfig, weights: Weights) -> None:
         self._design = design
@@ -75,7 +76,9 @@ class FeatureCache:
         graph = frame_encoder(design, weights).serialise() if design.frozen_units else b""
         self._session = open_session(graph) if graph else None
         shown = config.model_dump_json(include={"size", "frames", "window_s", "mirror"})
-        self._folder = root / _digest(f"{shown} {design.pictures} {design.motion_features}".encode() + graph)
+        self._folder = root / _digest(
+            f"{CACHE_FORMAT} {shown} {design.pictures} {design.motion_features}".encode() + graph
+        )
         self._folder.mkdir(parents=True, exist_ok=True)
 
     def fill(self, clips: Sequence[Clip], *, workers: int, say: Callable[[str], None]) -> list[list[Path]]:
@@ -108,8 +111,11 @@ class FeatureCache:
     def _encode(self, frames: list[Frame]) -> dict[str, np.ndarray]:
         features = FrameEncoder(self._design.pictures, self._session)(frames)
         stretched = np.arange(self._config.frames) * len(frames) // self._config.frames
-        inputs = {name: array[stretched] for name, array in scorer_inputs(features).items()}
-        return {**inputs, "signs": picture_signs(np.stack([frame.thumbnail for frame in features]))}
+        inputs = scorer_inputs(features)
+        signs = signs_of(self._design, features, inputs, shot_of_frames(frames))
+        tensors = {name: array[stretched] for name, array in inputs.items()}
+        shot = np.array(astuple(signs.shot), np.float32)
+        return tensors | {"picture": signs.picture, "appearance": signs.appearance, "shot": shot}
 
 
 def _digest(data: bytes) -> str:

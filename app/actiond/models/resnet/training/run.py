@@ -11,11 +11,12 @@ from safetensors.numpy import save
 
 from actiond.core.arrays import Floats
 from actiond.core.errors import InvalidError
+from actiond.core.labels import BACKGROUND
 from actiond.models.base import Recipe
 from actiond.models.fetch import fetch
 from actiond.models.resnet.build import build
 from actiond.models.resnet.imagenet import FILE, LICENCES, SOURCES, read_imagenet
-from actiond.models.resnet.presence import FLOORS, measure_floors
+from actiond.models.resnet.presence import FLOORS, measure_examples, measure_floors
 from actiond.models.resnet.training.examples import INPUTS, CachedViews
 from actiond.models.resnet.training.features import FeatureCache, measure_ranges
 from actiond.models.resnet.training.network import Network
@@ -28,6 +29,8 @@ from actiond.video.datasets import Clip, read_dataset, training_part
 
 SAMPLE_CLIPS = 128
 """How many training clips the features' scale and the floors of presence are measured on."""
+KEPT_EXAMPLES = 500
+LEAST_KEPT_PER_LABEL = 10
 
 
 def train(request: TrainingRequest) -> Trained:
@@ -86,15 +89,29 @@ class TrainingRun:
             resume=request.resume,
             on_epoch=lambda epoch: request.say(str(epoch)),
         )
-        floors = measure_floors(views.signs(sample), trainer.predict(everything.subset(sample)).softmax(-1).numpy())
-        trained = self._export(floors, last.accuracy)
+        probabilities = trainer.predict(everything.subset(sample)).softmax(-1).numpy()
+        floors = measure_floors([views.signs(clip) for clip in sample], probabilities)
+        trained = self._export({FLOORS: floors, **self._familiar_examples(views)}, last.accuracy)
         self._check(trained, views.inputs(sample[:1], None))
         return trained
 
-    def _export(self, floors: Floats, accuracy: float | None) -> Trained:
+    def _familiar_examples(self, views: CachedViews) -> dict[str, Floats]:
+        """Some clips of each action, for the served model to compare windows with."""
+        actions = [label for label in self.labels if label != BACKGROUND]
+        per_label = max(KEPT_EXAMPLES // len(actions), LEAST_KEPT_PER_LABEL)
+        shuffled = np.random.default_rng(self._request.seed).permutation(self._training).tolist()
+        kept = []
+        for label in actions:
+            kept += [position for position in shuffled if self._clips[position].label == label][:per_label]
+        clips = [self._clips[position] for position in kept]
+        labels = np.array([self.labels.index(clip.label) for clip in clips])
+        _, groups = np.unique([clip.group or str(clip.path) for clip in clips], return_inverse=True)
+        return measure_examples(self.design, [views.signs(position) for position in kept], labels, groups)
+
+    def _export(self, presence: dict[str, Floats], accuracy: float | None) -> Trained:
         weights = half_weights(self.network, leave_out=self.network.untrained())
         return Trained.of(
-            save({**weights, **self._ranges, FLOORS: floors}),
+            save({**weights, **self._ranges, **presence}),
             name=self._request.name,
             family="resnet",
             description=f"{self._request.architecture}, trained on {len(self._training)} clips.",

@@ -110,6 +110,10 @@ class Track:
         """In frames, with unclear ones counting for little."""
         return sum(sighting.body.clarity**2 for sighting in self.sightings)
 
+    @property
+    def clarity(self) -> float:
+        return float(np.mean([sighting.body.clarity for sighting in self.sightings]))
+
     @cached_property
     def size(self) -> float:
         return float(np.mean([sighting.body.size for sighting in self.sightings]))

@@ -10,6 +10,7 @@ from actiond.core.arrays import Floats
 from actiond.core.errors import InvalidError
 from actiond.models.skeleton.design import MODULES, GcnDesign, GraphModule
 from actiond.models.skeleton.layouts import COCO_17, Layout
+from actiond.models.skeleton.presence import LEAST_SIZE, measure_least_size
 from actiond.models.skeleton.training.fitting import (
     LEARNING_RATE,
     SEARCH_EPOCHS,
@@ -60,9 +61,16 @@ def train(request: TrainingRequest) -> Trained:
         description=f"A skeleton GCN trained on {request.data.name}.",
         licence="Your own; poses come from BlazePose (Apache-2.0, Google)",
         accuracy=measured,
+        calibration=_calibration(task),
         network=task.design.model_dump(mode="json"),
         labels=task.labels,
     )
+
+
+def _calibration(task: Task) -> dict[str, tuple[float, ...]]:
+    """A file of skeletons does not say how large its people were in the picture."""
+    filmed = [sample.motion for sample in task.training if sample.clip]
+    return {LEAST_SIZE: (measure_least_size(filmed),)} if filmed else {}
 
 
 def _read(request: TrainingRequest) -> tuple[Layout, list[LabelledMotion]]:
