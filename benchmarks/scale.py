@@ -1,20 +1,25 @@
 """Start-up, the cache, each model's window, long files, more workers, and teaching."""
 
+import asyncio
 import os
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
-import threading
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from actiond.core.settings import Settings
 from actiond.models.cards import shipped_cards
+from actiond.recognition.engine import Engine
+from actiond.schema.options import ClassifyOptions
 from benchmarks import chosen
 from benchmarks.speed import measure
 from harness.data import ROOM, WORK, clips
+from harness.drawing import draw
 from harness.media import CODECS, ffmpeg, fit_into, join, repeat
 from harness.servers import redis_server
 from harness.service import Actiond, environment
@@ -51,30 +56,59 @@ def windows(folder):
             print(f"{name}: {statistics.median(result['timing_ms']['model'] for result in results)} ms", flush=True)
 
 
-def long_files(folder):
-    """Timelines of 720p under x264's default keyframe interval: Kinetics clips and a fixed camera, each repeated."""
+def timeline_sources():
+    """720p: Kinetics clips and a busy fixed camera under x264's keyframe interval, and a mostly still, noisy one."""
     encoding = (*CODECS["h264"], "-b:v", "2500k", "-an")
     paths = [clip.path for clip in clips("kinetics400")[::10]]
-    piece = join(paths, WORK / "720p.mp4", seconds=10, size=(1280, 720), fps=30, encoding=encoding)
-    room = ffmpeg("-i", ROOM, "-vf", fit_into(1280, 720, 10), *CODECS["h264"], "-an", WORK / "room-720p.mp4")
-    for source, minutes in ((piece, 6), (piece, 60), (room, 60)):
-        video = repeat(source, source.with_stem(f"{source.stem}-{minutes}"), 60 * minutes)
-        peaks, done = [], threading.Event()
-        with Actiond(folder).wait_ready() as server:
+    edited = join(paths, WORK / "720p.mp4", seconds=10, size=(1280, 720), fps=30, encoding=encoding)
+    busy = ffmpeg("-i", ROOM, "-vf", fit_into(1280, 720, 10), *CODECS["h264"], "-an", WORK / "room-720p.mp4")
+    graph = "split[a][b];[a]trim=0:0.1,loop=999:1,setpts=N/10/TB[empty];[b]trim=0:20,setpts=PTS-STARTPTS[visit];"
+    graph += "[empty][visit]concat,scale=1280:720,noise=alls=4:allf=t,fps=10"
+    encoding = (*CODECS["h264"], "-bf", 0, "-g", 20, "-an")
+    still = ffmpeg("-i", ROOM, "-filter_complex", graph, *encoding, WORK / "room-mostly-still.mp4")
+    return edited, busy, still
 
-            def watch(server=server, peaks=peaks, done=done):
-                while not done.wait(1):
-                    peaks.append(server.megabytes())
 
-            threading.Thread(target=watch).start()
-            started = time.perf_counter()
-            server.classify(video, timeline=True)
-            seconds = time.perf_counter() - started
-            done.set()
-        print(
-            f"{video.stem}: {seconds:.1f} s, {60 * minutes / seconds:.0f} times real time, {max(peaks):.0f} MB",
-            flush=True,
-        )
+def time_timeline(folder, source, minutes, env):
+    video = repeat(source, source.with_stem(f"{source.stem}-{minutes}"), 60 * minutes)
+    with Actiond(folder, env=env).wait_ready() as server, ThreadPoolExecutor(1) as pool:
+        started, before_s = time.perf_counter(), server.cpu_s()
+        request = pool.submit(server.classify, video, timeline=True)
+        megabytes = 0
+        while not wait([request], timeout=1).done:
+            megabytes = max(megabytes, server.megabytes())
+        request.result()
+        seconds, cpu_s = time.perf_counter() - started, server.cpu_s() - before_s
+    speed = f"{60 * minutes / seconds:.0f} times real time"
+    return f"{video.stem}: {seconds:.1f} s, {speed}, {cpu_s:.1f} s of CPU, {megabytes:.0f} MB"
+
+
+def timelines(folder, minutes=6):
+    """`ACTIOND_BENCH_BASELINE` may name the `app` folder of another version, which is then timed too."""
+    for source in timeline_sources():
+        print(time_timeline(folder / "new", source, minutes, {}), flush=True)
+        if baseline := os.environ.get("ACTIOND_BENCH_BASELINE"):
+            print("  baseline", time_timeline(folder / "old", source, minutes, {"PYTHONPATH": baseline}), flush=True)
+
+
+def long_files(folder):
+    timelines(folder, minutes=60)
+
+
+def seeking(folder):
+    """Ten seconds near the end of ten hours at 30 fps, where the file lies: an upload would take far longer."""
+    minute = WORK / "drawn-minute.mp4"
+    if not minute.exists():
+        draw(minute, seconds=60, fps=30)
+    video = repeat(minute, WORK / "ten-hours.mp4", 36_000)
+
+    async def classify():
+        async with Engine.start(Settings(data_dir=folder)) as engine:
+            await engine.classify(minute, ClassifyOptions(duration_s=10))
+            with timed("ten seconds near the end of ten hours"):
+                await engine.classify(video, ClassifyOptions(start_s=35_980, duration_s=10))
+
+    asyncio.run(classify())
 
 
 def workers(folder):
@@ -108,7 +142,7 @@ def teaching(folder):
 
 
 def main():
-    checks = chosen(__doc__, start, windows, long_files, workers, teaching)
+    checks = chosen(__doc__, start, windows, timelines, long_files, seeking, workers, teaching)
     for check in checks:
         with tempfile.TemporaryDirectory() as scratch:
             check(Path(scratch))
