@@ -35,11 +35,11 @@ def test_a_still_cameras_quiet_times_are_not_decoded_and_no_visit_is_missed(tmp_
             fed, feed = [], video._decoder._feed
             video._decoder._feed = lambda packet, number: fed.append(number) or feed(packet, number)
             video.plan([video.span()], 226, True, 8)
-            return [(frame.time_s, frame.moved) for frame in video.take(999)], len(fed)
+            return [(frame.time_s, frame.moved, frame.box, frame.activity) for frame in video.take(999)], len(fed)
 
     frames, packets = read()
     monkeypatch.setattr("actiond.video.file.quiet_spans", lambda *_: [])
     all_frames, all_packets = read()
     assert frames == all_frames and packets < all_packets / 3
     for start_s, end_s in VISITS_S:
-        assert all(moved for time_s, moved in frames if start_s <= time_s < end_s)
+        assert all(moved for time_s, moved, *_ in frames if start_s <= time_s < end_s)

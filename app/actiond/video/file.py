@@ -2,8 +2,8 @@
 
 import math
 from bisect import bisect_right
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -89,28 +89,40 @@ class VideoFile:
         """Queue `count` frames from each span for `take`, each framed by the `memory` frames around it."""
         picks = {pick for span in spans for pick in self._index.spread(span, count, cheap=cheap, pulse=self._pulse)}
         quiet = quiet_spans(self._scan, self._decoder) if cheap and len(spans) == 1 else []
-        self._queue = framed(self._view, memory, self._pictures(sorted(picks), quiet))
+        self._queue = self._follow(list(picks), quiet, memory)
 
     def take(self, count: int) -> list[Frame]:
         return list(islice(self._queue, count))
 
-    def _pictures(self, picks: list[int], quiet: list[Span]) -> Iterator[tuple[float, Pixels]]:
+    def _follow(self, picks: list[int], quiet: list[Span], memory: int) -> Iterator[Frame]:
         """The picks in a `quiet` span are not decoded: the keyframe that starts it stands for them."""
+        changing, repeats_s = self._part_by_quiet(picks, quiet)
+        keyframes = [self._index.shown_at(start_s) for start_s in repeats_s]
+        # Once the framer's memory holds only one picture, it would give the same frame again.
+        framed_s = {start_s: times_s[: memory + 1] for start_s, times_s in repeats_s.items()}
+        copied_s = {times_s[memory]: times_s[memory + 1 :] for times_s in repeats_s.values() if len(times_s) > memory}
+
+        def pictures() -> Iterator[tuple[float, Pixels]]:
+            for time_s, frame in self._decoder.frames(sorted({*changing, *keyframes})):
+                picture = self._to_rgb(frame)
+                yield from ((shown_s, picture) for shown_s in framed_s.get(time_s, [time_s]))
+
+        for frame in framed(self._view, memory, pictures()):
+            yield frame
+            yield from (replace(frame, time_s=time_s) for time_s in copied_s.get(frame.time_s, []))
+
+    def _part_by_quiet(self, picks: list[int], quiet: list[Span]) -> tuple[list[int], dict[float, list[float]]]:
+        """The picks outside the `quiet` spans; and the times of those inside, by their span's start."""
         starts_s = [start_s for start_s, _ in quiet]
-        repeats_s: defaultdict[float, list[float]] = defaultdict(list)
-        decoded = set()
-        for pick in picks:
-            time_s = float(self._index.times_s[pick])
+        changing = []
+        repeats_s: dict[float, list[float]] = {}
+        for time_s, pick in sorted(zip(self._index.times_s[picks].tolist(), picks, strict=True)):
             place = bisect_right(starts_s, time_s) - 1
             if place >= 0 and time_s < quiet[place][1]:
-                repeats_s[starts_s[place]].append(time_s)
+                repeats_s.setdefault(starts_s[place], []).append(time_s)
             else:
-                decoded.add(pick)
-        decoded.update(self._index.shown_at(start_s) for start_s in repeats_s)
-        for time_s, frame in self._decoder.frames(sorted(decoded)):
-            picture = self._to_rgb(frame)
-            for shown_s in sorted(repeats_s.get(time_s, [time_s])):
-                yield shown_s, picture
+                changing.append(pick)
+        return changing, repeats_s
 
     def _to_rgb(self, frame: VideoFrame) -> Pixels:
         return self._decoder.converter.to_rgb(frame, short_side=self._framer.short_side)
