@@ -34,7 +34,7 @@ def _resampled(positions: Floats, side: int) -> Floats:
     trained, wanted = SIDES[0] // graphs.PATCH, side // graphs.PATCH
     channels = np.ascontiguousarray(positions.T).reshape(-1, trained, trained)
     resized = [cv2.resize(channel, (wanted, wanted), interpolation=cv2.INTER_CUBIC) for channel in channels]
-    return np.stack(resized, axis=-1).reshape(wanted * wanted, -1)
+    return np.stack(resized, axis=-1, dtype=np.float32).reshape(wanted * wanted, -1)
 
 
 def _save_embeddings(table: Floats, folder: Path) -> None:
