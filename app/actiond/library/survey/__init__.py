@@ -1,0 +1,1 @@
+"""Choose the few pictures of a video that are worth encoding. This runs in a decoder process, without any model."""
