@@ -23,7 +23,8 @@ def siglip():
 
 def test_vectors_match_transformers(siglip):
     torch, transformers = need_module("torch"), need_module("transformers")
-    folder = snapshot_download(CARD.source.repo, revision=CARD.source.revision, allow_patterns=["config.json", "tok*"])
+    files = ["config.json", "model.safetensors", "tokenizer*"]
+    folder = snapshot_download(CARD.source.repo, revision=CARD.source.revision, allow_patterns=files)
     published = transformers.AutoModel.from_pretrained(folder)
     tokens = transformers.AutoTokenizer.from_pretrained(folder)(TEXTS, padding="max_length", max_length=64).input_ids
     with torch.no_grad():
