@@ -1,5 +1,6 @@
 """`actiond train`, from a list of real clips to a model that is served by name."""
 
+import asyncio
 import json
 
 import numpy as np
@@ -8,6 +9,7 @@ from typer.testing import CliRunner
 
 from actiond.cli import app
 from actiond.core.settings import Settings
+from actiond.models.catalog import Catalog
 from actiond.models.training.request import TrainingRequest
 from actiond.training.architectures import PIXEL_ARCHITECTURES
 from actiond.video.datasets import read_dataset
@@ -58,13 +60,14 @@ def top1(actiond, home, name):
 
 
 def card(home, name):
-    return json.loads((home / f"data/cards/{name}.json").read_text())
+    catalog = Catalog(Settings(data_dir=home / "data"))
+    return asyncio.run(catalog.card(name))
 
 
 def test_training_reports_progress_and_the_model_is_served_by_name(first_run, actiond, home):
     for line in "8 clips to train on, 2 to validate", "Epoch 8/8", "validation top-1", "of PyTorch", "first is ready":
         assert line in first_run
-    assert card(home, "first")["labels"] == LABELS
+    assert list(card(home, "first").labels) == LABELS
     assert top1(actiond, home, "first") >= 0.8
 
 
@@ -84,7 +87,7 @@ def test_the_seed_decides_the_weights_and_resuming_repeats_no_epoch(first_run, t
     train("conv-pool", "again")
     assert "Epoch" not in train("conv-pool", "again", "--resume")
     train("conv-pool", "other", "--seed", 1)
-    assert card(home, "first")["version"] == card(home, "again")["version"] != card(home, "other")["version"]
+    assert card(home, "first").version == card(home, "again").version != card(home, "other").version
 
 
 @pytest.mark.parametrize(
