@@ -19,7 +19,7 @@ FULL_EXPOSURE = 2.0
 """Frames' worth of clear sight from which a person is taken to be really there."""
 FULL_MOVEMENT = 0.06
 """In body sizes. Less movement than this fades into the pose estimator's jitter."""
-EVEN_ODDS = 0.3
+EVEN_ODDS = 0.25
 """The best label's probability at which an action is as likely as not to be one that the model knows."""
 FULL_CLARITY = 0.7
 SIZE_WEIGHT = 7
