@@ -8,7 +8,7 @@ from actiond.models.base import Encoded
 from actiond.models.named.lexicon import shipped_lexicon
 from actiond.models.named.reading import LabelReader
 from actiond.models.named.scorer import scorer_for
-from actiond.models.named.sight import OPINION, see
+from actiond.models.named.sight import OPINION, see, see_sliding
 from actiond.recognition.pool import InferencePool, Priority
 from actiond.video.frames import Frame
 from harness.data import ROOM
@@ -111,6 +111,13 @@ def test_siglip_sees_two_frames_of_a_refined_window_and_one_in_two_seconds_of_a_
     for start in range(len(stream) - 7):
         named.sliding(stream[start : start + 8])
     assert asked(stream) == [2, 4, 6, 8]
+
+
+def test_a_fixed_camera_is_judged_on_what_followed_its_last_pause(vtn, siglip):
+    frames = [replace(frame, fixed=True, moved=not 1.5 < frame.time_s < 2.5) for frame in ball(8, fps=2)]
+    window = encode(vtn, frames)
+    assert see_sliding(vtn, siglip, window).window[0].time_s == 2.5
+    assert asked(window) == [3]
 
 
 @pytest.mark.anyio

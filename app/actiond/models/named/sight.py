@@ -58,10 +58,21 @@ def see(vtn: Vtn, siglip: Siglip, window: Window[Features]) -> Sight:
 
 def see_sliding(vtn: Vtn, siglip: Siglip, window: Window[Features]) -> Sight:
     """For a window that slides over a stream. The clock chooses the frames, so overlapping windows choose alike."""
+    if _frame(window[-1]).fixed:
+        window = _since_rest(window)
     chosen = next(filter(None, (_on_the_beat(window, interval_s) for interval_s in INTERVALS_S)), window[:1])
     recent = [_frame(each) for each in window if each.time_s > window[-1].time_s - RECENT_S]
     still = all(frame.fixed and not frame.moved for frame in recent)
     return Sight(window, vtn.summarise(window).video, _pictures(siglip, chosen[-2:]), still)
+
+
+def _since_rest(window: Window[Features]) -> Window[Features]:
+    """What a fixed camera showed before its last pause is over, however alike the two look."""
+    moved = [_frame(each).moved for each in window]
+    starts = [number for number in range(1, len(window)) if moved[number] and not moved[number - 1]]
+    if not starts:
+        return window
+    return window[min(starts[-1], len(window) - 2) :]
 
 
 def _on_the_beat(window: Window[Features], interval_s: float) -> Window[Features]:
