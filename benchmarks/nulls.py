@@ -2,9 +2,9 @@
 
     python -m benchmarks.nulls vtn everyday nl-i3d [--per-label 5]
 
-Everything is at default settings, through the serving code. `benchmarks/fit_presence.py` sees the `FITTING` cameras and
-no test clip, so the other cameras are reported apart. The ResNet models' margins, vtn's leniencies and
-skeleton-gcn's even odds were chosen among a few values with these figures in view.
+Everything is at default settings, through the serving code. `benchmarks/fit_presence.py` sees the `FITTING` cameras
+and no test clip, so the other cameras are reported apart. The ResNet models' margins, vtn's leniencies, everyday's
+share and skeleton-gcn's even odds were chosen among a few values with these figures in view.
 """
 
 import argparse

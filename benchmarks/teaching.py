@@ -16,6 +16,7 @@ from actiond.core.concurrency import map_limited
 from actiond.core.settings import Settings
 from actiond.models.cards import SHIPPED, shipped_cards
 from actiond.models.digests import description_digest
+from actiond.models.familiarity import Familiarity, feature_space
 from actiond.models.taught.head import Head
 from actiond.recognition.evaluation import evaluate
 from actiond.schema.options import ClassifyOptions
@@ -30,6 +31,8 @@ SETTINGS = Settings(data_dir=WORK / "teaching", store_url=None)
 VTN = shipped_cards()["vtn"]
 EVERYDAY_MARGIN = 0.08
 """The least at which no fitting camera gives a wrong segment when its own ordinary footage is left out."""
+EVERYDAY_SHARE = 0.65
+"""Of a label's typical margin. It was chosen among three values, with `benchmarks/nulls.py`'s figures in view."""
 
 
 class Bench:
@@ -101,11 +104,24 @@ async def falls(bench):
     print(f"falls, leaving one subject out: {right} of {len(everything)}")
 
 
+def stricter(head):
+    """Ask more of labels whose examples are all alike, as push-ups are; or anyone on the floor passes for them.
+
+    A user's examples may be alike only because they share a camera. everyday's come from many.
+    """
+    space, labels = feature_space("vtn"), head.prototype_labels.astype(int)
+    margins = np.zeros(len(labels))
+    for number, (prototype, label) in enumerate(zip(head.prototypes, labels, strict=True)):
+        peers = (labels == label) & (np.arange(len(labels)) != number)
+        margins[number] = Familiarity(space, head.prototypes[peers], labels[peers]).margin(prototype, label)
+    typical = np.array([np.median(margins[labels == label]) for label in np.unique(labels)])
+    return replace(head, least_margin=np.maximum(EVERYDAY_SHARE * typical, EVERYDAY_MARGIN))
+
+
 async def everyday(bench):
     """Write `models/everyday.*`."""
     card, weights = await bench.teach(everyday_clips("train"))
-    head = replace(Head.from_bytes(weights), least_margin=np.array([EVERYDAY_MARGIN]))
-    (SHIPPED / "everyday.safetensors").write_bytes(head.to_bytes())
+    (SHIPPED / "everyday.safetensors").write_bytes(stricter(Head.from_bytes(weights)).to_bytes())
     accuracy = {}
     for title, name in {"JHMDB split 1": "jhmdb", "ucf18": "ucf18"}.items():
         testing = [clip for clip in everyday_clips("test") if name in clip.path.parts]

@@ -24,3 +24,10 @@ async def test_traffic_on_a_camera_that_nothing_was_fitted_to_gives_no_segment(s
     road = data / "calm/nobody/highway_shadows.avi"
     result = await classify(settings, road, model=model, timeline=True, duration_s=4)
     assert result.segments == []
+
+
+async def test_everyday_tells_push_ups_from_someone_lying_after_a_fall(settings, data):
+    push_ups = await classify(settings, data / "ucf18/PushUps/v_PushUps_g01_c01.mp4", model="everyday")
+    fall = await classify(settings, data / "urfall/fall-01.mp4", model="everyday")
+    assert push_ups.action == "push ups"
+    assert fall.action != "push ups"

@@ -57,7 +57,9 @@ def _margins(lesson: Lesson, head: Head, rows: Ints) -> list[float]:
 
 
 def _least_margin(lesson: Lesson, margins: list[float]) -> Floats:
-    return np.array([lesson.space.least_margin(np.array(margins))] if lesson.space else [])
+    if lesson.space is None:
+        return np.zeros(0)
+    return np.full(lesson.labels, lesson.space.least_margin(np.array(margins)))
 
 
 def _solve_few(lesson: Lesson, folds: list[Ints]) -> Iterator[Head]:

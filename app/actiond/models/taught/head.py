@@ -55,7 +55,7 @@ class Head:
     least_activity: Floats
     prototype_labels: Floats = field(default_factory=lambda: np.zeros(0))
     least_margin: Floats = field(default_factory=lambda: np.zeros(0))
-    """For `Familiarity`. It is empty if the base has no feature space, or if the head is older than they are."""
+    """For `Familiarity`, one per label. Empty if the base has no feature space, or in a head from actiond 0.1."""
 
     def features(self, descriptions: Floats, parts: Sequence[Part]) -> Floats:
         columns = []

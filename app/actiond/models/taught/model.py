@@ -48,7 +48,8 @@ class Taught(Model[F]):
         if self._familiarity is None:
             return 1
         look = looks(description, self._base.parts)
-        return float(sigmoid(np.array(self._familiarity.log_odds(look, label, self._head.least_margin[0]))))
+        log_odds = self._familiarity.log_odds(look, label, self._head.least_margin[label])
+        return float(sigmoid(np.array(log_odds)))
 
     def _moving(self, description: Floats, label: int, window: Window[F]) -> float:
         """1, unless the label's examples moved and this window does not."""
