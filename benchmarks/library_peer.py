@@ -46,21 +46,26 @@ def frame_a_second(path):
 class Peer:
     """At OpenVINO's default precision, which is bf16 on a processor that has it, and tuned for throughput."""
 
-    def __init__(self, **settings):
+    def __init__(self):
         if not CONVERTED.exists():
             convert()
         openvino = import_intel("openvino")
-        compiled = openvino.Core().compile_model(CONVERTED, "CPU", {"PERFORMANCE_HINT": "THROUGHPUT", **settings})
+        compiled = openvino.Core().compile_model(CONVERTED, "CPU", {"PERFORMANCE_HINT": "THROUGHPUT"})
         self._queue = openvino.AsyncInferQueue(compiled)
 
     def encode(self, pictures):
-        """Pictures are decoded while earlier ones are encoded. Gives how many there were."""
-        count = 0
-        for picture in pictures:
-            self._queue.start_async([(picture.astype(np.float32) / 127.5 - 1).transpose(2, 0, 1)[None].copy()])
-            count += 1
+        """Their vectors. Pictures may be decoded while earlier ones are encoded."""
+        vectors = {}
+
+        def keep(request, number):
+            vectors[number] = request.get_output_tensor().data[0].copy()
+
+        self._queue.set_callback(keep)
+        for number, picture in enumerate(pictures):
+            pixels = (picture.astype(np.float32) / 127.5 - 1).transpose(2, 0, 1)[None].copy()
+            self._queue.start_async([pixels], number)
         self._queue.wait_all()
-        return count
+        return np.stack([vectors[number] for number in range(len(vectors))])
 
 
 if __name__ == "__main__":

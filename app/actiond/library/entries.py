@@ -6,8 +6,8 @@ evenly spaced levels then keep its cosine with any other to about 0.004, which i
 
 import hashlib
 import math
-from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -40,8 +40,7 @@ ENTRY = np.dtype(
 Entries = NDArray[np.void]
 
 
-@dataclass(frozen=True)
-class Query:
+class Query(NamedTuple):
     """A linear function of an entry, which gives the logit of its being a match."""
 
     picture: Floats

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 GAP_S = 0.5
 LONGEST_S = 300
-AS_GOOD = 1
-"""A neighbour whose logit is within this of the best one's joins its moment, even across a cut."""
-NEARLY = 2.5
-"""Within a shot it may be this far below, or any distance if it is likely a match in its own right."""
+WITHIN_SHOT, ACROSS_CUT = 2.5, 1
+"""A neighbour joins a moment if its logit is no further than this below the best one's."""
+IF_LIKELY = 4
+"""Or than this, if it is likely a match in its own right."""
 
 
 class Match(NamedTuple):
@@ -43,7 +43,7 @@ def moments_of(matches: Sequence[Match]) -> Iterator[Moment]:
         earlier = taken[best.owner]
         if _is_covered(best, earlier):
             continue
-        least = min(best.logit - NEARLY, 0)
+        least = _least_logit(best, WITHIN_SHOT)
         # A fixed camera's setting lasts for minutes, and must not stretch the moment of an actor in it.
         others = [each for each in by_owner[best.owner] if least <= each.logit and each.is_actor == best.is_actor]
         moment = Moment(number, *_grown(best, [each for each in others if not _is_covered(each, earlier)]))
@@ -51,16 +51,20 @@ def moments_of(matches: Sequence[Match]) -> Iterator[Moment]:
         yield moment
 
 
+def _least_logit(best: Match, margin: float) -> float:
+    return min(best.logit - margin, max(best.logit - IF_LIKELY, 0))
+
+
 def _grown(best: Match, others: Sequence[Match]) -> tuple[float, float]:
     """`others` are in the order of their starts."""
-    first, end_s = best, best.end_s
+    first, end_s, least = best, best.end_s, _least_logit(best, ACROSS_CUT)
     for other in others:
         is_next = other.start_s <= end_s + GAP_S and end_s < other.end_s <= best.start_s + LONGEST_S
-        if is_next and (not other.follows_cut or other.logit >= best.logit - AS_GOOD):
+        if is_next and (not other.follows_cut or other.logit >= least):
             end_s = other.end_s
     for other in reversed(others):
         is_previous = other.end_s >= first.start_s - GAP_S and end_s - LONGEST_S <= other.start_s < first.start_s
-        if is_previous and (not first.follows_cut or other.logit >= best.logit - AS_GOOD):
+        if is_previous and (not first.follows_cut or other.logit >= least):
             first = other
     return first.start_s, end_s
 

@@ -4,22 +4,14 @@ A thing is found by SigLIP. An action is found by both encoders, and counts for 
 X-CLIP reads only English, and slowly, so its vector for a text is worked out from SigLIP's, which reads any language.
 """
 
-import asyncio
-from dataclasses import dataclass
-
 import numpy as np
 
 from actiond.core.arrays import Floats, unit
-from actiond.library.encoders import Encoders
 from actiond.library.entries import PICTURE_WIDTH, Entries, Query, logits, vectors_of
 from actiond.models.named.lexicon import SCALE, Lexicon
-from actiond.recognition.pool import Priority
 
-THING = np.array([0, 60, 12, 0, -8.9])
-ACTION = np.array([34, 8, 34, -59, -0.8])
-"""Logistic weights of an entry's cosines with a `Reading`'s three vectors, of its rival, and of 1."""
-ACTION_RANGE = (-0.2, 0.4)
-"""A text goes from a thing to an action as the lexicon's probe for movement goes through this range."""
+MOVEMENT_RANGE, PERSON_RANGE = (-0.2, 0.4), (-0.4, 0.2)
+"""A text goes from a thing to a person's action as both of these probes of the lexicon go through their ranges."""
 LIKE_CLIP = np.array([5, 10, -10])
 LIKE_PHOTO = np.array([20, 5, -19])
 """Logistic weights of an entry's two cosines with an example, and of 1."""
@@ -29,40 +21,17 @@ FEEDBACK_MATCHES, FEEDBACK_SLACK = 5, 0.15
 """Entries that are within the slack of being as like the best matches as those are themselves gain, and others lose."""
 
 
-@dataclass(frozen=True)
-class Reading:
-    """What a text means."""
-
-    distinct: Floats
-    """SigLIP's vector, less what all phrases share."""
-    whole: Floats
-    motion: Floats
-    """X-CLIP's."""
-    action: float
-    """From 0, for a thing, to 1."""
-
-    @classmethod
-    def of(cls, lexicon: Lexicon, vectors: Floats) -> "Reading":
-        """From SigLIP's vectors for the text's `captions`."""
-        plain, whole = vectors[0], unit(vectors.mean(axis=0))
-        distinct, motion = np.split(lexicon.joint(whole, unit(lexicon.translated(plain))) / SCALE, [PICTURE_WIDTH])
-        movement = lexicon.probes["movement"] @ np.append(lexicon.meaning(plain), 1)
-        return cls(distinct, whole, motion, float(np.interp(movement, ACTION_RANGE, (0, 1))))
-
-    def query(self) -> Query:
-        distinct, whole, motion, rival, bias = (1 - self.action) * THING + self.action * ACTION
-        picture = distinct * self.distinct + whole * self.whole
-        return Query(picture, motion * self.motion, rival, bias, feedback=FEEDBACK * self.action)
-
-
-def captions(text: str) -> list[str]:
-    return [text, f"a video of {text}"]
-
-
-async def text_query(encoders: Encoders, text: str) -> Query:
-    pool = encoders.pool
-    reading = (pool.run(Priority.REQUEST, encoders.siglip.texts, [caption]) for caption in captions(text))
-    return Reading.of(encoders.lexicon, np.vstack(await asyncio.gather(*reading))).query()
+def text_query(lexicon: Lexicon, text: Floats) -> Query:
+    """From SigLIP's vector for the text. The factors are logits for each unit of cosine."""
+    distinct, motion = np.split(lexicon.joint(text, unit(lexicon.translated(text))) / SCALE, [PICTURE_WIDTH])
+    common = -lexicon.centred(np.zeros_like(text))  # what all texts share; a vague one is near it, and fits anything
+    thing = Query(60 * text - 27 * common, 9 * motion, rival=0, bias=-1.85 - 5.4 * float(text @ common))
+    action = Query(34 * distinct + 8 * text, 34 * motion, rival=-59, bias=-0.5, feedback=FEEDBACK)
+    meaning = np.append(lexicon.meaning(text), 1)
+    moves = np.interp(lexicon.probes["movement"] @ meaning, MOVEMENT_RANGE, (0, 1))
+    needs_person = np.interp(lexicon.probes["person"] @ meaning, PERSON_RANGE, (0, 1))
+    share = float(min(moves, needs_person))
+    return Query(*((1 - share) * one + share * other for one, other in zip(thing, action, strict=True)))
 
 
 def example_query(example: Entries, *, is_photo: bool) -> Query:

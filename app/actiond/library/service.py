@@ -85,8 +85,9 @@ class Library:
         return await self._videos.get(id)
 
     async def find_text(self, text: str, options: SearchOptions, under: Path | None = None) -> Hits:
-        query = await text_query(await Encoders.load(self._engine), text)
-        return await self._search.run(query, options, under=under)
+        encoders = await Encoders.load(self._engine)
+        [vector] = await encoders.pool.run(Priority.REQUEST, encoders.siglip.texts, [text])
+        return await self._search.run(text_query(encoders.lexicon, vector), options, under=under)
 
     async def find_like_file(
         self, path: Path, example: Example, options: SearchOptions, under: Path | None = None

@@ -12,7 +12,7 @@ from ulid import ULID
 from actiond.core.arrays import Floats, sigmoid, softmax, unit
 from actiond.library.encoders import Encoders
 from actiond.library.entries import Entries, Query, is_actor, vectors_of
-from actiond.library.queries import Reading, captions
+from actiond.library.queries import text_query
 from actiond.models.named.judge import PERSON_EDGE, PERSON_SLOPE
 from actiond.recognition.pool import Priority
 from actiond.schema.library import TagKind, VideoTag
@@ -49,7 +49,9 @@ class Tagger:
         async with self._reading:
             if not self._queries:
                 vectors = await self._vectors(encoders)
-                self._queries = await asyncio.to_thread(_queries_of, encoders, vectors)
+                self._queries = await asyncio.to_thread(
+                    lambda: [text_query(encoders.lexicon, each) for each in vectors]
+                )
         step = -(-len(entries) // MOST_ENTRIES)
         return await encoders.pool.run(Priority.JOB, self._tags, encoders, entries[::step], step)
 
@@ -98,20 +100,16 @@ class Tagger:
                     yield number, kind, word, confidence
 
     async def _vectors(self, encoders: Encoders) -> Floats:
-        """`(words, captions, 768)`. Reading them takes seconds, so they are kept with the built models."""
-        texts = [caption for _, word in VOCABULARY for caption in captions(word)]
+        """SigLIP's for the words. Reading them takes seconds, so they are kept with the built models."""
+        texts = [word for _, word in VOCABULARY]
         digest = hashlib.sha256(repr((encoders.siglip.digest, texts)).encode()).hexdigest()[:12]
         path = self._cache_dir / f"tags-{digest}.npy"
         with suppress(OSError, ValueError, EOFError):
             return np.asarray(np.load(path))
         reading = (encoders.pool.run(Priority.JOB, encoders.siglip.texts, [text]) for text in texts)
-        vectors = np.vstack(await asyncio.gather(*reading)).reshape(len(VOCABULARY), len(captions("")), -1)
+        vectors = np.vstack(await asyncio.gather(*reading))
         with suppress(OSError):  # the cache may be read-only
             partial = path.with_name(f"{ULID()}.npy")
             np.save(partial, vectors)
             partial.replace(path)
         return vectors
-
-
-def _queries_of(encoders: Encoders, vectors: Floats) -> list[Query]:
-    return [Reading.of(encoders.lexicon, each).query() for each in vectors]

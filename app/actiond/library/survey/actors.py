@@ -112,7 +112,8 @@ class FixedCamera:
 def _looks_at_actor(appearance: _Appearance, detail: Detail) -> list[Look]:
     looks = []
     for crops in runs_of(appearance.crops, appearance.looks):
-        start_s, end_s, shown = crops[0].time_s - LEAD_S, crops[-1].time_s + LEAD_S, crops[len(crops) // 2]
+        start_s, end_s = crops[0].time_s - LEAD_S, crops[-1].time_s + LEAD_S
+        shown = max(crops, key=lambda crop: (crop.activity or 0) * area(crop.box))  # when the most of it is in view
         has_come_to_rest = appearance.travelled and appearance.last_seen_s > crops[-1].time_s + REST_S
         if crops[-1] is appearance.crops[-1] and has_come_to_rest:  # as someone who sits down or falls does
             end_s, shown = appearance.last_seen_s, crops[-1]

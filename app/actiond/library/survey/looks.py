@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
+import numpy as np
+
 from actiond.core.arrays import Pixels
 from actiond.core.regions import Region
 from actiond.video.frame_files import to_jpeg
@@ -14,6 +16,7 @@ T = TypeVar("T")
 
 FRAME_SIDE = 224
 THUMBNAIL_SIDE, THUMBNAIL_QUALITY = 135, 60
+BLACK, BAR_STEP, WIDEST_BAR = 10, 4, 0.38
 
 
 class Detail(NamedTuple):
@@ -67,6 +70,20 @@ class SameSetting:
 
     start_s: float
     end_s: float
+
+
+def within_bars(pictures: Sequence[Pixels]) -> tuple[slice, slice]:
+    """The rows and columns between any black bars, on which a small look would waste its pixels."""
+    if len({picture.shape for picture in pictures}) > 1:
+        return slice(None), slice(None)
+    is_lit = np.max([picture[::BAR_STEP, ::BAR_STEP, 1] for picture in pictures], axis=0) > BLACK
+
+    def between(lit: np.ndarray, length: int) -> slice:
+        bar = BAR_STEP * int(min(lit.argmax(), lit[::-1].argmax()))  # bars are equal, and a night's shadows are not
+        return slice(bar, length - bar) if bar < WIDEST_BAR * length else slice(None)
+
+    height, width = pictures[0].shape[:2]
+    return between(is_lit.any(axis=1), height), between(is_lit.any(axis=0), width)
 
 
 def evenly(items: Sequence[T], count: int) -> list[T]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from actiond.library.survey.actors import FixedCamera, is_fixed
 from actiond.library.survey.budget import Budget
-from actiond.library.survey.looks import DETAILS, FRAME_SIDE, Detail, Look, SameSetting, evenly, runs_of
+from actiond.library.survey.looks import DETAILS, FRAME_SIDE, Detail, Look, SameSetting, evenly, runs_of, within_bars
 from actiond.library.survey.shots import Sample, split_at_cuts
 from actiond.video.frames import View
 from actiond.video.framing import framed
@@ -15,7 +15,7 @@ HELD_SAMPLES, HELD_S = 60, 300
 """A stretch is planned when it has this many samples, or is this long."""
 SHORTEST_FIXED_S = 12
 """A shorter shot is a scene, even if the camera stands still."""
-SHORTEST_LOOK_S, LONGEST_LOOK_S = 5, 12
+SHORTEST_LOOK_S, LONGEST_LOOK_S = 2.5, 12
 MOST_FRAMES_PER_S = 3
 
 
@@ -79,10 +79,12 @@ class Planner:
         return [self._look_at(run, run_end_s, detail) for run, run_end_s in zip(runs, ends_s, strict=True)]
 
     def _look_at(self, samples: Sequence[Sample], end_s: float, detail: Detail) -> Look:
-        pictures = [(sample.time_s, sample.picture) for sample in evenly(samples, detail.frames)]
+        typical, chosen = _most_typical(samples), evenly(samples, detail.frames)
+        inside = within_bars([sample.picture for sample in (typical, *chosen)])
+        pictures = [(sample.time_s, sample.picture[inside]) for sample in chosen]
         frames = list(framed(View(FRAME_SIDE), 2 * len(pictures), pictures))
         self._scenes.spend(Detail(detail.side, len(frames)))
-        return Look.at((samples[0].since_s, end_s), _most_typical(samples).picture, frames, detail.side)
+        return Look.at((samples[0].since_s, end_s), typical.picture[inside], frames, detail.side)
 
 
 def _ends_s(runs: Sequence[Sequence[Sample]], end_s: float) -> list[float]:

@@ -24,6 +24,8 @@ SAMPLES_PER_S = 2
 FEWEST_SAMPLES = 6
 QUIET_SAMPLE_S = 60
 SHORT_SIDE = 540
+KEYFRAME_WEIGHT = 0.5
+"""A keyframe is large whether or not it begins a shot."""
 EARLIEST_YEAR = 1971
 """A device whose clock was never set writes 1904 or 1970."""
 
@@ -87,16 +89,19 @@ def _picks(scan: Scan, quiet: list[Span], parent: Parent) -> list[int]:
 
 
 def _samples(scan: Scan, decoder: PickDecoder, picks: list[int]) -> Iterator[Sample]:
+    shown = scan.index.shown
+    shown_s, weights = scan.index.times_s[shown], np.array(scan.sizes, np.float32)[shown]
+    weights[scan.index.entry[shown] == shown] *= KEYFRAME_WEIGHT
     previous_s = None
     for time_s, frame in decoder.frames(picks):
         if previous_s is None:
             since_s = scan.span[0]
-        elif not previous_s < time_s < scan.span[1]:
-            continue
-        elif frame.key_frame:  # encoders put one at a cut
-            since_s = time_s
+        elif previous_s < time_s < scan.span[1]:
+            # If there is a cut between two samples, it is at the picture that took the most bytes.
+            first, end = np.searchsorted(shown_s, [max(previous_s, time_s - 1), time_s], side="right")
+            since_s = float(shown_s[first + weights[first:end].argmax()]) if first < end else time_s
         else:
-            since_s = max((previous_s + time_s) / 2, time_s - 1 / SAMPLES_PER_S)
+            continue
         picture = decoder.converter.to_rgb(frame, short_side=SHORT_SIDE)
         yield Sample(time_s, picture, signature_of(picture), since_s)
         previous_s = max(time_s, since_s)

@@ -13,7 +13,9 @@ CUT = 0.12
 STANDS_OUT = 2.5
 """A cut is this many times the usual change around it, which a pan or a shaking hand is not."""
 NEIGHBOURS = 3
-SHORTEST_SHOT_S = 1.2
+STRONG_CUT = 0.3
+SHORTEST_SHOT_S, SHORTEST_SIMILAR_SHOT_S = 1.2, 4
+"""A lesser change is more often another view of the same thing, and is worth a look only if both sides last."""
 LAYOUT_WEIGHT = 0.6
 
 
@@ -49,7 +51,8 @@ def split_at_cuts(samples: Sequence[Sample], end_s: float) -> list[Sequence[Samp
             break
         around = [*changes[max(step - NEIGHBOURS, 0) : step], *changes[step + 1 : step + 1 + NEIGHBOURS]]
         cut_s = samples[step + 1].since_s
-        has_room = all(abs(cut_s - edge_s) >= SHORTEST_SHOT_S for edge_s in edges_s)
+        shortest_s = SHORTEST_SHOT_S if changes[step] >= STRONG_CUT else SHORTEST_SIMILAR_SHOT_S
+        has_room = all(abs(cut_s - edge_s) >= shortest_s for edge_s in edges_s)
         if has_room and changes[step] > STANDS_OUT * np.median(around or [0]):
             cuts.append(step + 1)
             edges_s.append(cut_s)
