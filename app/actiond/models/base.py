@@ -106,9 +106,6 @@ class ReadsText(Model[F]):
     """A model that compares video with any text."""
 
     @abstractmethod
-    def named_scorer(self, labels: Sequence[str]) -> Scorer: ...
-
-    @abstractmethod
     def name_directions(self, labels: Sequence[str]) -> Floats:
         """For each label, what its name suggests that a description's first part looks like."""
 

@@ -78,6 +78,7 @@ class Analysis:
         spans = cover(self._footage.span, window_s=self._sampling.window_s, most=MOST_WINDOWS)
         if len(spans) > 1:
             self._priority = Priority.JOB  # long work yields to short requests, however it was asked for
+            self._on_progress(0)  # tells the worker at once that this is long
         if follows_stream(self._model, self._options):
             scores, segments = await self._timeline()
             return scores, segments if self._options.timeline else None

@@ -143,7 +143,9 @@ class Tracker:
 
     def _is_still_there(self, track: Track, moving: list[Track], time_s: float, grey: Pixels) -> bool:
         paused_s = time_s - track.moved_s
-        is_fragment = not track.travelled and any(track.size < 0.4 * other.size and is_part(track.box, other.box) for other in moving)
+        is_fragment = not track.travelled and any(
+            track.size < 0.4 * other.size and is_part(track.box, other.box) for other in moving
+        )
         if is_fragment:
             return False
         if paused_s < PAUSE_S and any(overlap(track.box, other.box) > 0.6 * area(track.box) for other in moving):

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 from safetensors.numpy import load_file
 
-from actiond.core.arrays import Floats, sigmoid, softmax, unit
-from actiond.models.base import Encoder, Part, ReadsText, Scorer, Teachable, TellsScenes, Window
+from actiond.core.arrays import Floats, softmax, unit
+from actiond.models.base import Encoder, Part, ReadsText, Teachable, TellsScenes, Window
 from actiond.models.cards import Card
 from actiond.models.onnx.sessions import open_session
 from actiond.models.scores import Scores
@@ -77,10 +77,15 @@ class Vtn(Teachable[Features], ReadsText[Features], TellsScenes[Features]):
         return self._encode
 
     def score(self, window: Window[Features]) -> Scores:
-        return self._score(self.texts, "own", window)
-
-    def named_scorer(self, labels: Sequence[str]) -> Scorer:
-        return Scorer(labels, partial(self._score, self.names.read(labels), "named"))
+        summary = self.summarise(window)
+        logits = self.logits(summary, self.texts)
+        known = LOGIT_SCALE * self._directions @ summary.video
+        empty = LOGIT_SCALE * self._empty_directions @ summary.video
+        presence = own_presence(logits, known, empty, window, summary.video)
+        votes = softmax(LOGIT_SCALE * self.looks(window) @ self._directions.T).mean(axis=0)
+        probabilities = (1 - VOTES) * softmax(logits) + VOTES * votes
+        certainty = min(_certainty_of_ranking(probabilities), 0.5 + 2 * abs(presence - 0.5))
+        return Scores.among(probabilities, presence, certainty=certainty)
 
     def looks(self, window: Window[Features]) -> Floats:
         return np.stack([each.features.alone for each in window])
@@ -114,37 +119,12 @@ class Vtn(Teachable[Features], ReadsText[Features], TellsScenes[Features]):
         logits[best] = adapted
         return np.asarray(logits)
 
-    def evidence(self, summary: Summary, texts: Floats, logits: Floats) -> Floats:
-        """What presence is judged by: the best logit, adapted and not, beside known actions' and empty scenes'."""
-        known, empty = (LOGIT_SCALE * each @ summary.video for each in (self._directions, self._empty_directions))
-        rough = LOGIT_SCALE * unit(texts[logits.argmax()]) @ summary.video
-        return np.array([logits.max(), rough, known.mean(), known.max(), empty.max(), np.log(len(logits)), 1])
-
     def _encode(self, frames: Sequence[Frame]) -> list[Features]:
         tokens = self._frames.run(None, {"pictures": np.stack([frame.picture for frame in frames])})[0]
         return [Features(*each) for each in zip(tokens, self._attend(tokens[:, :1]), frames, strict=True)]
 
     def _attend(self, windows: Floats) -> Floats:
         return np.asarray(self._time.run(None, {"frames": windows, "positions": _positions(windows.shape[1])})[0])
-
-    def _score(self, texts: Floats, kind: str, window: Window[Features]) -> Scores:
-        summary = self.summarise(window)
-        logits = self.logits(summary, texts)
-        probabilities = softmax(logits)
-        if kind == "own":
-            known = LOGIT_SCALE * self._directions @ summary.video
-            empty = LOGIT_SCALE * self._empty_directions @ summary.video
-            presence = own_presence(logits, known, empty, window, summary.video)
-        else:
-            presence = float(sigmoid(self.evidence(summary, texts, logits) @ self.card.calibration[kind]))
-        votes = softmax(LOGIT_SCALE * (self.looks(window) @ texts.T) / np.linalg.norm(texts, axis=1)).mean(axis=0)
-        mixed = (1 - VOTES) * probabilities + VOTES * votes
-        if kind == "own":
-            certainty = _certainty_of_ranking(mixed)
-        else:  # a softmax over a few labels is always sure, so ask the known actions too
-            known_best = softmax(LOGIT_SCALE * self._directions @ summary.video).max()
-            certainty = float(min(probabilities.max(), known_best))
-        return Scores.among(mixed, presence, certainty=min(certainty, 0.5 + 2 * abs(presence - 0.5)))
 
 
 def _certainty_of_ranking(probabilities: Floats) -> float:
