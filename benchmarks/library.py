@@ -96,7 +96,7 @@ async def scale():
         with Actiond(Path(scratch), workers=2) as server:
             server.wait_ready()
             times_ms = []
-            for text in list(QUERIES["tuning"]["present"])[:15] + ["riding a bike", "doing push ups", "falling over"]:
+            for text in [*list(QUERIES["tuning"]["present"])[:15], "riding a bike", "doing push ups", "falling over"]:
                 started = time.perf_counter()
                 assert server.http.get("/search", params={"q": text, "min_confidence": 0}).json()["items"]
                 times_ms.append(1000 * (time.perf_counter() - started))

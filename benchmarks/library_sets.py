@@ -24,7 +24,7 @@ def average_precision(is_right, count):
 
 
 def joined_file():
-    """Half an hour of Kinetics' clips and ucf18's test clips, whole and shuffled; and each one's name, label and time."""
+    """Half an hour of test clips, whole and shuffled; and their names, labels and times."""
     path = WORK / "library-joined.mp4"
     listed = path.with_suffix(".json")
     if not listed.exists():

@@ -7,10 +7,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__all__ = ["ActiondError", "Result", "classify"]
+__all__ = ["ActiondError", "Hits", "Result", "classify", "search"]
 
 if TYPE_CHECKING:
-    from actiond.local import ActiondError, Result, classify
+    from actiond.local import ActiondError, Hits, Result, classify, search
 else:
 
     def __getattr__(name: str) -> object:

@@ -19,10 +19,11 @@ from actiond.core.environment import read_settings
 from actiond.core.errors import ActiondError, UnavailableError
 from actiond.core.settings import Settings
 from actiond.network.links import Link
+from actiond.schema.library import Hits, LocalSearch
 from actiond.schema.options import ClassifyOptions, parse
 from actiond.schema.results import Result
 
-__all__ = ["ActiondError", "Result", "classify"]
+__all__ = ["ActiondError", "Hits", "Result", "classify", "search"]
 
 EXIT_PATIENCE_S = 5
 
@@ -52,6 +53,18 @@ def classify(path_or_url: str | os.PathLike[str], *, no_cache: bool = False, **o
     )
     result.source = source_name(source)
     return result
+
+
+def search(text: str | None = None, **options: Any) -> Hits:
+    """Find moments in indexed videos and cameras' events, by a text in any language or by `like=` a clip or a photo.
+
+    The options are those of `GET /search`: `top_k`, `min_confidence`, `video`, `folder`, `camera`, `since` and `until`.
+    """
+    if "video" in options:
+        options["in_video"] = options.pop("video")
+    wanted = parse(LocalSearch, options | {"text": text}).located()
+    hits: Hits = _engine.call(read_settings(), "actiond.worker.searches:search_here", wanted=wanted)
+    return hits
 
 
 def source_name(source: Path | Link) -> str:

@@ -8,6 +8,9 @@ from actiond.core.concurrency import cancel, every
 from actiond.core.settings import Settings
 from actiond.jobs.ledger import Ledger
 from actiond.jobs.uploads import SWEEP_EVERY_S, Uploads
+from actiond.library.clips import Clips
+from actiond.library.originals import Originals
+from actiond.library.videos import Videos
 from actiond.live.cameras import Cameras
 from actiond.live.events import Events
 from actiond.models.catalog import Catalog
@@ -37,6 +40,8 @@ class Services:
         self.cameras = Cameras(self.database, self.broker)
         self.events = Events(settings, self.database, self.blobs, self.webhooks)
         self.examples = Examples(self.database, self.blobs)
+        self.videos = Videos(self.database, Originals(settings, self.database, self.blobs))
+        self.clips = Clips(settings, self.videos)
 
     async def open(self) -> None:
         """Refuse to start, with the reason, if the data folder, the bucket or the database cannot be used."""
@@ -49,13 +54,14 @@ class Services:
 
     @asynccontextmanager
     async def serving(self) -> AsyncIterator[None]:
-        """Look after this machine's uploads for as long as the block runs."""
+        """Look after this machine's uploads and cut clips for as long as the block runs."""
 
         async def sweep() -> None:
             await self.uploads.sweep(set(await self.ledger.unfinished()))
 
         await self.open()
-        chores = [asyncio.create_task(every(1, self.uploads.renew)), asyncio.create_task(every(SWEEP_EVERY_S, sweep))]
+        schedule = (1, self.uploads.renew), (SWEEP_EVERY_S, sweep), (60, self.videos.originals.sweep)
+        chores = [asyncio.create_task(every(interval_s, chore)) for interval_s, chore in schedule]
         try:
             yield
         finally:

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from actiond import web
-from actiond.api import cameras, classify, jobs, live, models, openapi, operations, problems
+from actiond.api import cameras, classify, jobs, library, live, models, openapi, operations, problems, search
 from actiond.api.access import Access
 from actiond.api.tracing import Tracing
 from actiond.core.settings import Settings
@@ -39,7 +39,7 @@ def create_app(settings: Settings, *, api: bool = True) -> FastAPI:
     app.state.services = services
     app.include_router(operations.router)
     if api:
-        for module in (classify, jobs, models, cameras):
+        for module in (classify, jobs, models, cameras, library, search):
             app.include_router(module.router)
         app.include_router(live.router)
         web.install(app)

@@ -51,7 +51,7 @@ async def receive(request: Request, services: Services, kind: type[Form]) -> Asy
     """An upload lasts until the block ends."""
     media_type, parameters = parse_options_header(request.headers.get("content-type"))
     query = request.query_params.multi_items()
-    if media_type.lower() == b"application/json":
+    if is_json(request):
         yield await _from_json(services, kind, gather_fields(query) | await read_json(request))
         return
     async with services.uploads.create() as upload:
@@ -72,6 +72,10 @@ async def receive(request: Request, services: Services, kind: type[Form]) -> Asy
                 upload.write(chunk)
         upload.finish()
         yield Intake(form, Input(name=name or "upload", digest=upload.digest.hexdigest()), upload)
+
+
+def is_json(request: Request) -> bool:
+    return parse_options_header(request.headers.get("content-type"))[0].lower() == b"application/json"
 
 
 def gather_fields(pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:

@@ -26,13 +26,13 @@ def json_body(kind: type[BaseModel], example: Json) -> Json:
     return {"requestBody": {"required": True, "content": content}}
 
 
-def video_body(kind: type[BaseModel], example: Json) -> Json:
-    """A video in any of its three forms, with the options of `kind`."""
+def video_body(kind: type[BaseModel], example: Json, *, only_files: bool = False) -> Json:
+    """A video in any of its three forms, with the options of `kind`. With `only_files`, no camera or keypoints."""
     options = _schema(kind)
     fields, required = options["properties"], options.get("required", [])
     name = kind.__name__.removesuffix("Form")
     form_fields = {"file": _BINARY} | {key: _form_field(field) for key, field in fields.items()}
-    sources = _schema(Link)["properties"] | _schema(KeypointClip)["properties"]
+    sources = _schema(Link)["properties"] | ({} if only_files else _schema(KeypointClip)["properties"])
     for field in sources.values():
         field.pop("default", None)  # a generated client would send one source's defaults with the other
     json_fields = sources | fields
@@ -41,6 +41,8 @@ def video_body(kind: type[BaseModel], example: Json) -> Json:
         "camera": {"value": {"url": "rtsp://camera.example/live", "username": "viewer", "password": "...", **example}},
         "keypoints": {"value": {"frames": [_POSE], "model": "skeleton-gcn"}},
     }
+    if only_files:
+        examples = {"file": examples["file"]}
     content = {
         "multipart/form-data": {
             "schema": _object(f"{name}Upload", form_fields, ["file", *required]),
@@ -49,7 +51,8 @@ def video_body(kind: type[BaseModel], example: Json) -> Json:
         "application/json": {"schema": _object(f"{name}Request", json_fields, required), "examples": examples},
         "application/octet-stream": {"schema": _BINARY},
     }
-    description = "JSON has either a `url` or `frames` of keypoints. With a raw video, the options go in the query."
+    in_json = "a `url`" if only_files else "either a `url` or `frames` of keypoints"
+    description = f"JSON has {in_json}. With a raw video, the options go in the query."
     return {
         "parameters": [_query_parameter(key, field) for key, field in fields.items()],
         "requestBody": {"required": True, "description": description, "content": content},

@@ -9,7 +9,7 @@ from actiond.core import metrics
 from actiond.core.logs import request_id
 from actiond.jobs import cache
 from actiond.jobs.dispatch import REQUESTS, offer
-from actiond.jobs.orders import ClassifyOrder, ExampleOrder, FitOrder, QueuedRequest
+from actiond.jobs.orders import ClassifyOrder, FitOrder, QueuedRequest, RequestOrder
 from actiond.jobs.uploads import Upload
 from actiond.schema.results import Result
 from actiond.services import Services
@@ -28,14 +28,14 @@ async def classify(services: Services, order: ClassifyOrder, upload: Upload | No
 
 async def ask(
     services: Services,
-    order: ClassifyOrder | ExampleOrder | FitOrder,
+    order: RequestOrder,
     upload: Upload | None = None,
     *,
     id: str | None = None,
 ) -> bytes:
     """Have a worker carry out `order`, and give its answer as JSON."""
     async with AsyncExitStack() as stack:
-        if upload and not isinstance(order, FitOrder):
+        if upload and not isinstance(order, FitOrder) and order.input:
             order.input.upload = await stack.enter_async_context(services.uploads.share(upload))
         request = QueuedRequest(order=order, request_id=request_id.get(), queued_at=time.time())
         most = services.settings.max_requests

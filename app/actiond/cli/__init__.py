@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from actiond.cli import classify, evaluate, models, serve, teach, train
+from actiond.cli import classify, evaluate, index, models, search, serve, teach, train
 
 app = typer.Typer(
     help="Tells you what is happening in your video.",
@@ -34,6 +34,8 @@ def _options(
 app.command("serve")(serve.serve)
 app.command("worker")(serve.worker)
 app.command("classify")(classify.classify)
+app.command("index")(index.index)
+app.command("search")(search.search)
 app.command("teach")(teach.teach)
 app.command("eval")(evaluate.evaluate_model)
 app.command("train")(train.train_model)

@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 
 from actiond.network.links import Link
 from actiond.schema.examples import NewExample
+from actiond.schema.library import Example, SearchOptions, Video
 from actiond.schema.options import ClassifyOptions, Options
 from actiond.schema.results import Result
 from actiond.video.keypoints import KeypointClip
@@ -31,8 +32,14 @@ class ClassifyOrder(BaseModel):
     """Ignore the cache."""
 
 
-JobOrder = ClassifyOrder
-JobResult = Result
+class IndexOrder(BaseModel):
+    kind: Literal["index"]
+    input: Input
+    folder: str = ""
+
+
+JobOrder = ClassifyOrder | IndexOrder
+JobResult = Result | Video
 """What a job may be asked, and what it gives. Another kind joins both unions, and `RunningJob._carry_out`."""
 
 
@@ -47,6 +54,19 @@ class FitOrder(BaseModel):
     model: str
 
 
+class SearchOrder(BaseModel):
+    """By `text`; or by the `example` part of an uploaded `input`; or by an `example` in the library."""
+
+    kind: Literal["search"] = "search"
+    text: str | None = None
+    input: Input | None = None
+    example: Example = Example()
+    options: SearchOptions
+
+
+RequestOrder = ClassifyOrder | ExampleOrder | FitOrder | SearchOrder
+
+
 class StreamOrder(BaseModel):
     kind: Literal["stream"] = "stream"
     feed: Literal["url", "pictures", "container", "keypoints"]
@@ -55,6 +75,6 @@ class StreamOrder(BaseModel):
 
 
 class QueuedRequest(BaseModel):
-    order: ClassifyOrder | ExampleOrder | FitOrder = Field(discriminator="kind")
+    order: RequestOrder = Field(discriminator="kind")
     request_id: str
     queued_at: float

@@ -79,12 +79,15 @@ class Videos:
         return int((await self._database.execute(fileless)).rowcount)
 
     async def remove_abandoned(self) -> None:
-        """Remove uploads whose job was cancelled or failed, and files that were kept as their video was deleted."""
+        """Remove uploads whose job was cancelled or failed."""
         has_running_job = exists().where(jobs.c.id == videos.c.job, jobs.c.finished_at.is_(None))
         conditions = videos.c.tags.is_(None), videos.c.job.is_not(None), ~has_running_job, _HAS_NO_FILE
         for id in (await self._database.execute(select(videos.c.id).where(*conditions))).scalars():
             with suppress(NotFoundError):
                 await self.remove(id)
+
+    async def remove_stray_files(self) -> None:
+        """Those that were being stored as their video was deleted."""
         kept = await self.originals.uploaded_ids()  # listed first, since a video's row is written before its file
         uploads = await self._database.execute(select(videos.c.id).where(videos.c.job.is_not(None)))
         for id in set(kept).difference(uploads.scalars()):

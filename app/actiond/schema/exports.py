@@ -18,15 +18,15 @@ def to_vtt(result: Result) -> str:
 def to_csv(result: Result, *, header: bool = True) -> str:
     """A row per segment; a video with none still gets a row. The byte-order mark makes Excel read UTF-8."""
     rows: list[Iterable[object]] = [CSV_HEADER] if header else []
-    source, duration_s = _inert(result.source), result.video.duration_s
+    source, duration_s = inert(result.source), result.video.duration_s
     best = result.predictions[0] if result.predictions else None
     segments = _segments(result)
     for segment in segments:
-        label = _inert(segment.label)
+        label = inert(segment.label)
         action = segment.start_s, segment.end_s, label, segment.score
         rows.append((source, *action, duration_s, label, segment.confidence))
     if not segments:
-        guess = (_inert(best.label), best.confidence) if best else ("", "")
+        guess = (inert(best.label), best.confidence) if best else ("", "")
         rows.append((source, "", "", "", "", duration_s, *guess))
     text = io.StringIO()
     if header:
@@ -49,6 +49,6 @@ def _clock(seconds: float) -> str:
     return f"{minutes // 60:02}:{minutes % 60:02}:{ms // 1000:02}.{ms % 1000:03}"
 
 
-def _inert(text: str) -> str:
+def inert(text: str) -> str:
     """Keep a spreadsheet from running text as a formula."""
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -14,7 +14,7 @@ from actiond.core.errors import ActiondError, CrashError, UnavailableError
 from actiond.core.logs import request_id
 from actiond.jobs.dispatch import MAX_TRIES
 from actiond.jobs.ledger import Attempt
-from actiond.jobs.orders import JobResult
+from actiond.jobs.orders import IndexOrder, JobResult
 from actiond.jobs.uploads import NoRoomError
 from actiond.recognition.pool import Priority
 from actiond.services import Services
@@ -42,6 +42,8 @@ class RunningJob:
 
     async def _carry_out(self, attempt: Attempt) -> JobResult:
         """Each kind of order is dispatched here."""
+        if isinstance(attempt.order, IndexOrder):
+            return await self._runner.index(self._id, attempt.order, self._set_progress)
         result = await self._runner.classify(attempt.order, Priority.JOB, self._set_progress)
         result.id = self._id
         result.timing_ms.queue = round(self._waited_s * 1000)

@@ -69,6 +69,8 @@ class Worker:
             self._lead("reconciler", 3, services.ledger.reconcile),
             self._lead("webhook-sender", 1, services.webhooks.sender.run),
             self._lead("janitor", 600, self._expire),
+            self._lead("event-indexer", 3, self._runner.library.index_events),
+            self._lead("library-upkeep", 5, self._runner.library.keep_up),
         ]
         if services.settings.mqtt_url:
             duties.append(self._lead("mqtt", 2, Bridge(services).run))
@@ -87,6 +89,7 @@ class Worker:
     async def _expire(self) -> None:
         await self._services.ledger.expire()
         await self._services.events.expire()
+        await self._services.videos.remove_stray_files()
 
     async def _consume(self, queue: str, slots: int, tasks: set[asyncio.Task[None]], handle: Handler) -> None:
         free = asyncio.Semaphore(slots)

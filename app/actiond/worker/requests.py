@@ -12,7 +12,7 @@ from actiond.core.concurrency import cancel
 from actiond.core.errors import ActiondError, BusyError
 from actiond.core.logs import request_id
 from actiond.jobs.dispatch import Assignment
-from actiond.jobs.orders import ClassifyOrder, ExampleOrder, FitOrder, QueuedRequest
+from actiond.jobs.orders import ClassifyOrder, ExampleOrder, FitOrder, QueuedRequest, SearchOrder
 from actiond.recognition.pool import Priority
 from actiond.services import Services
 from actiond.worker.runner import Runner
@@ -36,7 +36,7 @@ class Requests:
         request_id.set(request.request_id)
         metrics.QUEUE_WAIT.labels("requests").observe(_waited_s(request))
         seems_long = asyncio.Event()
-        if isinstance(request.order, FitOrder) or request.order.input.link:
+        if isinstance(request.order, FitOrder) or (request.order.input and request.order.input.link):
             seems_long.set()
         work = asyncio.create_task(self._carry_out(request, seems_long))
         try:
@@ -71,6 +71,8 @@ class Requests:
         order, waited_s = request.order, _waited_s(request)
         if isinstance(order, FitOrder):
             return await self._runner.teacher.fit(order.model)
+        if isinstance(order, SearchOrder):
+            return await self._runner.search(order)
         if isinstance(order, ExampleOrder):
             return await self._runner.add_example(order)
         return await self._classify(order, waited_s, seems_long)

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +14,7 @@ from actiond.core.errors import InvalidError, SourceError
 from actiond.core.regions import Region
 from actiond.core.settings import Settings
 from actiond.jobs import cache
-from actiond.jobs.orders import ClassifyOrder, ExampleOrder, Input
+from actiond.jobs.orders import ClassifyOrder, ExampleOrder, IndexOrder, Input, SearchOrder
 from actiond.jobs.uploads import Upload, Uploads
 from actiond.live.feeds import camera_feed
 from actiond.models.base import Model, Scorer
@@ -26,6 +26,7 @@ from actiond.recognition.engine import Engine
 from actiond.recognition.pool import Priority
 from actiond.recognition.recording import Recording
 from actiond.schema.examples import Example
+from actiond.schema.library import Hits, Video
 from actiond.schema.options import Excerpt, Options
 from actiond.schema.results import Result
 from actiond.schema.video import VideoInfo
@@ -36,6 +37,7 @@ from actiond.video.frames import View
 from actiond.video.samples import Plan
 
 if TYPE_CHECKING:
+    from actiond.library.service import Library
     from actiond.services import Services
     from actiond.teaching.teacher import Teacher
 
@@ -82,6 +84,13 @@ class Runner:
 
         return Teacher(self.engine, self.services.examples)
 
+    @cached_property
+    def library(self) -> "Library":
+        from actiond.library.service import Library
+
+        services = self.services
+        return Library(self._settings, self.engine, services.database, services.videos, services.events)
+
     async def prepare(self, options: Options, priority: Priority) -> tuple[Model, Scorer]:
         await self._current_card(options.model)
         return await self.engine.prepare(options, priority)
@@ -106,6 +115,25 @@ class Runner:
         base = await self.teacher.base_of(order.model, order.base)
         async with self._open(order.input, base, order.region, order) as (source, _):
             return await self.teacher.add(order, base, source, order.input.name)
+
+    async def index(self, job_id: str, order: IndexOrder, on_progress: Callable[[float], None]) -> Video:
+        input = order.input
+        add = partial(self.library.add_upload, job_id, source=input.name, folder=order.folder, on_progress=on_progress)
+        if input.link is None:
+            async with self._uploads.local(input.upload or job_id) as path:
+                return await add(path, digest=input.digest or "")
+        async with self._uploads.create() as copy:
+            if not await self._download(input.link, copy):
+                raise InvalidError("This is a camera, not a file. Its events are indexed once it is in /cameras.")
+            return await add(copy.path, digest=copy.digest.hexdigest())
+
+    async def search(self, order: SearchOrder) -> Hits:
+        if order.text:
+            return await self.library.find_text(order.text, order.options)
+        if order.input and order.input.upload:
+            async with self._uploads.local(order.input.upload) as path:
+                return await self.library.find_like_file(path, order.example, order.options)
+        return await self.library.find_like_moment(order.example, order.options)
 
     async def _current_card(self, name: str) -> Card:
         card = await self.engine.catalog.card(name)

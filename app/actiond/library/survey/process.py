@@ -9,6 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from actiond.core.errors import InvalidError
 from actiond.library.survey.planner import Planner, Stretch
@@ -24,6 +25,7 @@ SAMPLES_PER_S = 2
 FEWEST_SAMPLES = 6
 QUIET_SAMPLE_S = 60
 SHORT_SIDE = 540
+RECENT_PACKETS, STANDS_OUT = 4, 2
 KEYFRAME_WEIGHT = 0.5
 """A keyframe is large whether or not it begins a shot."""
 EARLIEST_YEAR = 1971
@@ -90,14 +92,13 @@ def _picks(scan: Scan, quiet: list[Span], parent: Parent) -> list[int]:
 
 def _samples(scan: Scan, decoder: PickDecoder, picks: list[int]) -> Iterator[Sample]:
     shown = scan.index.shown
-    shown_s, weights = scan.index.times_s[shown], np.array(scan.sizes, np.float32)[shown]
-    weights[scan.index.entry[shown] == shown] *= KEYFRAME_WEIGHT
+    shown_s, weights = scan.index.times_s[shown], _surprises(scan)[shown]
     previous_s = None
     for time_s, frame in decoder.frames(picks):
         if previous_s is None:
             since_s = scan.span[0]
         elif previous_s < time_s < scan.span[1]:
-            # If there is a cut between two samples, it is at the picture that took the most bytes.
+            # If there is a cut between two samples, it is at the picture that took the most extra bytes.
             first, end = np.searchsorted(shown_s, [max(previous_s, time_s - 1), time_s], side="right")
             since_s = float(shown_s[first + weights[first:end].argmax()]) if first < end else time_s
         else:
@@ -105,6 +106,15 @@ def _samples(scan: Scan, decoder: PickDecoder, picks: list[int]) -> Iterator[Sam
         picture = decoder.converter.to_rgb(frame, short_side=SHORT_SIDE)
         yield Sample(time_s, picture, signature_of(picture), since_s)
         previous_s = max(time_s, since_s)
+
+
+def _surprises(scan: Scan) -> np.ndarray:
+    """For each packet, its size, discounted unless it is much larger than the few before it."""
+    sizes = np.array(scan.sizes, np.float32)
+    is_keyframe = scan.index.entry == np.arange(len(sizes))
+    others = np.pad(np.where(is_keyframe, 0, sizes), (RECENT_PACKETS, 0))
+    recent = sliding_window_view(others[:-1], RECENT_PACKETS).max(axis=1)
+    return sizes * np.where(is_keyframe, KEYFRAME_WEIGHT, np.minimum(sizes / (STANDS_OUT * recent + 1), 1) ** 2)
 
 
 def _recorded_at(track: Track) -> float | None:
