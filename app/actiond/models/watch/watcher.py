@@ -1,0 +1,83 @@
+"""Watch one stream's actors, within a budget of looks."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from actiond.models.scores import ActorScores
+from actiond.models.watch.beliefs import Belief
+from actiond.models.watch.free_text import FreeText
+from actiond.models.watch.judge import Judge
+from actiond.video.frames import Frame
+
+OWN_LABELS = ("person", "fall", "fight")
+
+
+class Budget:
+    """Looks that build up at a steady rate, so that a quiet camera reacts at once and a busy one costs no more."""
+
+    def __init__(self, *, per_s: float, most: float) -> None:
+        self._per_s = per_s
+        self._most = self._left = most
+        self._time_s: float | None = None
+
+    def spend(self, now_s: float) -> bool:
+        elapsed_s = 0 if self._time_s is None else max(now_s - self._time_s, 0)
+        self._time_s = now_s
+        self._left = min(self._left + elapsed_s * self._per_s, self._most)
+        if self._left < 1:
+            return False
+        self._left -= 1
+        return True
+
+
+class Watcher:
+    def __init__(self, judge: Judge, columns: Sequence[int], free_text: FreeText | None) -> None:
+        """`columns` picks the answer's labels from `OWN_LABELS` followed by the free text's."""
+        self._judge = judge
+        self._columns = list(columns)
+        self._free_text = free_text
+        self._wanted = {label for number, label in enumerate(OWN_LABELS) if number in columns}
+        self._beliefs: dict[int, Belief] = {}
+        self._ordinary = Budget(per_s=0.35, most=8)
+        self._falls = Budget(per_s=0.5, most=8)
+        self._fights = Budget(per_s=1, most=8)
+
+    def see(self, frame: Frame) -> list[ActorScores]:
+        """Take the next frame, and give what is believed of each of its actors."""
+        self._beliefs = {actor.id: self._beliefs.get(actor.id) or Belief(actor, self._judge) for actor in frame.actors}
+        for actor in frame.actors:
+            self._beliefs[actor.id].update(actor)
+        if self._wanted:
+            self._look_around(frame.time_s)
+        if self._free_text:
+            self._free_text.see(frame)
+        return [self._scores(belief, frame.time_s) for belief in self._beliefs.values()]
+
+    def _look_around(self, now_s: float) -> None:
+        """At most one look of each kind a frame, so that no frame takes long."""
+        beliefs = sorted(self._beliefs.values(), key=lambda belief: belief.actor.box[1] - belief.actor.box[3])
+        if "fall" in self._wanted:
+            self._look_for_falls(beliefs, now_s)
+        neediest = max(beliefs, key=lambda belief: belief.need(now_s), default=None)
+        if neediest and neediest.need(now_s) and self._ordinary.spend(now_s):
+            neediest.check(now_s, for_fights="fight" in self._wanted)
+        fighting = next((belief for belief in beliefs if belief.may_be_fighting(now_s)), None)
+        if fighting and self._fights.spend(now_s):
+            fighting.check_fight(now_s)
+
+    def _look_for_falls(self, beliefs: list[Belief], now_s: float) -> None:
+        for belief in beliefs:
+            if (drop := belief.may_have_fallen(now_s)) and self._falls.spend(now_s):
+                return belief.check_fall(drop, now_s)
+        for belief in beliefs:
+            if belief.may_be_up(now_s) and self._falls.spend(now_s):
+                return belief.check_up(now_s)
+        return None
+
+    def _scores(self, belief: Belief, now_s: float) -> ActorScores:
+        confidences, since_s = belief.confidences(now_s)
+        if self._free_text:
+            named, named_since_s = self._free_text.confidences(belief.actor.id, now_s)
+            confidences, since_s = np.append(confidences, named), np.append(since_s, named_since_s)
+        return ActorScores(belief.actor.box, confidences[self._columns], since_s[self._columns])
