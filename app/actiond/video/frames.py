@@ -40,6 +40,8 @@ class Frame:
     """Only in a view of actors, whose own picture is empty."""
     mirrored: bool = False
     """Whether `picture` was flipped left to right."""
+    keyframe: bool = False
+    """Whether a file's encoder started afresh here, as it does at a cut. Set only on frames that are read in order."""
 
 
 @dataclass(frozen=True)
