@@ -1,5 +1,6 @@
 """vtn's accuracy on files: the Kinetics clips by every path, off-centre action, timelines, and saying "nothing"."""
 
+import asyncio
 import random
 import statistics
 import tempfile
@@ -8,7 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
+from actiond.core.settings import Settings
 from actiond.models.cards import shipped_cards
+from actiond.models.catalog import Catalog
 from benchmarks import chosen
 from harness.data import KINETICS_NAMES, ROOM, WORK, clips, tuning_clips
 from harness.media import CODECS, blank_videos, ffmpeg, join, shrink_to_side
@@ -44,10 +47,9 @@ def all_frames(server):
 
 
 def fp32(server):
-    """The same graphs without quantisation, added to the store as a model of its own."""
-    (server.data_dir / "cards").mkdir(exist_ok=True)
+    """The same graphs without quantisation, added to the catalog as a model of its own."""
     card = VTN.model_copy(update={"name": "vtn-fp32", "weights": None})
-    (server.data_dir / "cards/vtn-fp32.json").write_text(card.model_dump_json())
+    asyncio.run(Catalog(Settings(data_dir=server.data_dir)).add(card, b""))
     kinetics = clips("kinetics400")
     report("fp32", kinetics, each(lambda clip: server.classify(clip.path, model=card.name), kinetics))
 

@@ -1,6 +1,8 @@
 """How well labels are found from their names alone, at default settings: `python -m benchmarks.names [PART...]`.
 
 - `clips`: top-1 on the test splits of JHMDB and ucf18 in four languages, and how often a clip's own label is named.
+- `pasted`: top-1 on ucf18 clips that are pasted, a quarter of its height, into a `calm` camera's picture.
+  `pasted_tuning` is the same on training clips and cameras.
 - `calm`: how often labels that fit a camera's scenery, but are not happening, are named; and ordinary true ones.
 - `scenes`: the segments in the room and at the shelf.
 - `time`: what a new label and a second opinion cost.
@@ -9,10 +11,12 @@ A label's confidence does not depend on the others, so each video is asked about
 """
 
 import asyncio
+import random
 import sys
 import tempfile
 import time
 from collections import Counter
+from functools import partial
 
 import numpy as np
 
@@ -21,11 +25,14 @@ from actiond.core.settings import Settings
 from actiond.recognition.engine import Engine
 from actiond.recognition.pool import Priority
 from actiond.schema.options import ClassifyOptions
-from harness.data import ROOM, clips
+from harness.data import ROOM, WORK, clips
 from harness.drawing import picture
+from harness.media import ffmpeg
 from harness.names import LANGUAGES, PHRASES, calm_cameras, translated
 
 TRY_S = 4
+PASTED_CLIPS = {"train": 72, "test": 120}
+QUICK_H264 = ("-c:v", "libx264", "-preset", "ultrafast", "-crf", 20, "-pix_fmt", "yuv420p", "-an")
 SHELF = ROOM.with_name("bottle-detection.mp4")
 
 
@@ -52,6 +59,38 @@ async def action_clips(engine):
         for language in LANGUAGES:
             shares = (each[language] / len(tests) for each in (right, named, others))
             print("{}, {}: top-1 {:.1%}, own label named {:.1%}, another named {:.1%}".format(name, language, *shares))
+
+
+def paste(clip, camera, *, running):
+    """The clip, 180 rows high, somewhere in 720 rows of the camera's video, or of one picture of it."""
+    hold = "" if running else ",trim=end_frame=1,tpad=stop=29:stop_mode=clone"
+    name = f"{camera.stem}-{'running' if running else 'still'}"
+    graph = f"fps=10,scale=-2:720,setsar=1{hold}"
+    background = ffmpeg("-ss", 2, "-t", 3, "-i", camera, "-vf", graph, *QUICK_H264, WORK / f"back-{name}.mp4")
+    place = random.Random(clip.path.name)
+    graph = "[1:v]fps=10,scale=-2:180[small];"
+    graph += f"[0:v][small]overlay=(W-w)*{place.random()}:(H-h)*{place.random()}:shortest=1"
+    output = WORK / f"pasted-{clip.path.stem}-{name}.mp4"
+    return ffmpeg("-i", background, "-i", clip.path, "-filter_complex", graph, *QUICK_H264, output)
+
+
+async def pasted(engine, split="test"):
+    every = sorted(clips("ucf18", split), key=lambda clip: clip.label)
+    labels = sorted({clip.label for clip in every})
+    count = PASTED_CLIPS[split]
+    cameras = [path for path, _ in calm_cameras(split)]
+    right = Counter()
+    for number in range(count):
+        clip, camera = every[number * len(every) // count], cameras[number % len(cameras)]
+        videos = {
+            "as they are": clip.path,
+            "in a still picture": paste(clip, camera, running=False),
+            "in running video": paste(clip, camera, running=True),
+        }
+        for way, path in videos.items():
+            _, predictions = await ask(engine, path, labels)
+            right[way] += max(labels, key=lambda label: predictions[label].score) == clip.label
+    print(f"{count} {split} clips, top-1:", ", ".join(f"{way} {total / count:.1%}" for way, total in right.items()))
 
 
 async def calm(engine):
@@ -106,11 +145,12 @@ async def timing(engine):
 
 
 async def main():
-    parts = {"clips": action_clips, "calm": calm, "scenes": scenes, "time": timing}
+    parts = {"clips": action_clips, "pasted": pasted, "calm": calm, "scenes": scenes, "time": timing}
+    tuning = {"pasted_tuning": partial(pasted, split="train")}
     with tempfile.TemporaryDirectory() as folder:
         async with Engine.start(Settings(data_dir=folder)) as engine:
             for name in sys.argv[1:] or parts:
-                await parts[name](engine)
+                await (parts | tuning)[name](engine)
 
 
 if __name__ == "__main__":
