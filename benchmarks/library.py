@@ -4,17 +4,21 @@
     python -m benchmarks.library quality   searches of that library by name, by example and by description
     python -m benchmarks.library joined    where hits begin and end in half an hour of joined clips
     python -m benchmarks.library scale     a thousand hours of made-up entries
+    python -m benchmarks.library stalls    what indexing costs short requests and a camera
 
 `benchmarks.library_speed` has the comparison with the peer.
 """
 
 import asyncio
+import json
 import statistics
 import tempfile
 import time
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import numpy as np
+from websockets.sync.client import connect
 
 from actiond.core.settings import Settings
 from actiond.library.entries import ENTRY
@@ -25,12 +29,14 @@ from actiond.services import Services
 from actiond.worker.runner import Runner
 from benchmarks import chosen
 from benchmarks.library_sets import LIBRARY, QUERIES, average_precision, joined_file, report_joined
+from harness.cameras import RtspServer
 from harness.data import DATA, WORK, clips
 from harness.library import actiond
 from harness.service import Actiond
 
 HOURS, ENTRIES_AN_HOUR = 1000, 720
 """An entry every 5 s is what the budget allows edited footage."""
+STALLS_S = 15
 
 
 async def index():
@@ -112,6 +118,30 @@ async def scale():
     print(f"Vectors take {ENTRIES_AN_HOUR * ENTRY.itemsize / 1e3:.0f} kB an hour")
 
 
+async def stalls():
+    """Short requests and a camera, alone and while every job slot is indexing."""
+    clip, uploads = clips("ucf18", "test")[0].path, [joined_file()[0], *sorted(DATA.glob("calm/*/*"))]
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
+        rtsp = stack.enter_context(RtspServer(Path(scratch)))
+        server = stack.enter_context(Actiond(Path(scratch), allow_hosts="127.0.0.1")).wait_ready()
+        socket = stack.enter_context(connect(f"{server.ws_url}/live", max_queue=None))
+        socket.send(json.dumps({"url": rtsp.publish("open/camera", DATA / "calm/people/shop_front.mp4")}))
+        for name in ("alone", "while indexing"):
+            jobs = [server.upload("/videos", path).json()["id"] for path in (uploads if name != "alone" else ())]
+            waits_ms, lags_ms, until = [], [], time.monotonic() + STALLS_S
+            while time.monotonic() < until:
+                started = time.perf_counter()
+                server.classify(clip)
+                waits_ms.append(1000 * (time.perf_counter() - started))
+                time.sleep(0.5)
+            with suppress(TimeoutError):
+                while True:
+                    lags_ms.append(json.loads(socket.recv(0)).get("lag_ms", 0))
+            assert not jobs or server.http.get(f"/jobs/{jobs[0]}").json()["status"] == "running"
+            request = f"a request takes {statistics.median(waits_ms):.0f} ms, at most {max(waits_ms):.0f}"
+            print(f"{name}: {request}; the camera is at most {max(lags_ms)} ms behind", flush=True)
+
+
 async def _make_up(data_dir):
     """Videos of an hour each, with random vectors and no thumbnails."""
     services, random = Services(Settings(data_dir=data_dir)), np.random.default_rng(0)
@@ -134,5 +164,5 @@ async def _make_up(data_dir):
 
 
 if __name__ == "__main__":
-    for check in chosen(__doc__, index, quality, joined, scale):
+    for check in chosen(__doc__, index, quality, joined, scale, stalls):
         asyncio.run(check())

@@ -140,5 +140,6 @@ async def quality():
 
 
 if __name__ == "__main__":
+    __spec__.name = "__main__"  # or each decoder process would import all of this again, as it does not in the product
     for check in chosen(__doc__, speed, quality):
         asyncio.run(check())

@@ -36,8 +36,12 @@ async def index(
         raise InvalidError("Choose one of --json and --csv.")
     os.nice(NICENESS)  # a server on this machine keeps its cameras and requests
     roots = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100 - a link keeps the name that its user knows
-    files = dict(file for root in roots for file in _files_in(root, may_be_empty=prune))
+    files = dict(file for root in roots for file in _files_in(root))
     counts: Counter[str] = Counter()
+    for root in roots:
+        if not any(path.is_relative_to(root) for path in files) and not (prune and _is_plugged_in(root)):
+            err.print(f"{printable(root)}: There are no video files here. If it is a drive, is it plugged in?")
+            counts["failed"] += 1
     async with Runner.alone(read_settings()) as runner:
         with Progress(console=err, transient=True, disable=not err.is_terminal) as progress:
             overall = progress.add_task("Indexing", total=len(files))
@@ -52,14 +56,14 @@ async def index(
 
             videos = await map_limited(run, files, limit=runner.engine.pool.count + 1)
         if prune:
-            for root in roots:
+            for root in filter(_is_plugged_in, roots):
                 counts["gone"] += await runner.library.files.prune(root)
         await runner.services.videos.remove_fileless()  # only now, since files may have swapped names
     if as_csv:
         print(videos_to_csv(list({video.id: video for video in videos if video}.values())), end="")
     err.print(", ".join(f"{count} {outcome}" for outcome, count in counts.items() if count) or "Nothing to do")
     if counts["failed"]:
-        raise InvalidError(f"{counts['failed']} of {len(files)} files could not be indexed.")
+        raise InvalidError(f"{counts['failed']} could not be indexed.")
 
 
 async def _index_file(runner: Runner, path: Path, folder: Path, progress: Progress) -> tuple[str, Video | None]:
@@ -81,15 +85,17 @@ async def _index_file(runner: Runner, path: Path, folder: Path, progress: Progre
     return "indexed" if is_new else "already indexed", video
 
 
-def _files_in(root: Path, *, may_be_empty: bool) -> Iterator[tuple[Path, Path]]:
+def _files_in(root: Path) -> Iterator[tuple[Path, Path]]:
     """Each file, and the folder to show it in: from `root` down, and nothing of what is above."""
     if not root.is_dir():
         yield root, Path(root.parent.name)
         return
-    found = list(find_videos(root))
-    if not found and not (may_be_empty and any(root.iterdir())):
-        raise InvalidError(f"There are no video files in {printable(root)}. If it is a drive, is it plugged in?")
-    yield from ((path, path.parent.relative_to(root.parent)) for path in found)
+    yield from ((path, path.parent.relative_to(root.parent)) for path in find_videos(root))
+
+
+def _is_plugged_in(folder: Path) -> bool:
+    """Where a drive is missing there is no folder, or an empty one."""
+    return bool(next(os.walk(folder), (folder, [], []))[1:] != ([], []))
 
 
 def _summary(path: Path, video: Video) -> str:

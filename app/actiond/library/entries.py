@@ -21,7 +21,7 @@ PICTURE_WIDTH, MOTION_WIDTH = 768, 512
 STEP = 0.335
 """Between levels, in standard deviations: the spacing with the least error."""
 MIDDLE = 7.5
-CHUNK = 256
+CHUNK = 2048
 """Entries that are scored at a time, which then stay in the processor's cache."""
 
 ENTRY = np.dtype(

@@ -1,5 +1,6 @@
 """Merge matching entries that follow each other into moments."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
@@ -33,22 +34,42 @@ class Moment:
 
 def moments_of(matches: Sequence[Match]) -> Iterator[Moment]:
     """`matches` and the moments are best first. No moment lies mostly within a better one."""
-    by_owner: defaultdict[Hashable, list[Match]] = defaultdict(list)
-    for match in matches:
-        by_owner[match.owner].append(match)
-    for alike in by_owner.values():
-        alike.sort(key=lambda match: match.start_s)
-    taken: defaultdict[Hashable, list[Moment]] = defaultdict(list)
+    # A fixed camera's setting lasts for minutes, and must not stretch the moment of an actor in it.
+    alike: defaultdict[tuple[Hashable, bool], list[Match]] = defaultdict(list)
+    for match in sorted(matches, key=_start_s):
+        alike[match.owner, match.is_actor].append(match)
+    taken = _Taken()
     for number, best in enumerate(matches):
-        earlier = taken[best.owner]
-        if _is_covered(best, earlier):
+        if taken.covers(best):
             continue
+        others = alike[best.owner, best.is_actor]
+        first, end = (bisect_left(others, best.start_s + step_s, key=_start_s) for step_s in (-LONGEST_S, LONGEST_S))
         least = _least_logit(best, WITHIN_SHOT)
-        # A fixed camera's setting lasts for minutes, and must not stretch the moment of an actor in it.
-        others = [each for each in by_owner[best.owner] if least <= each.logit and each.is_actor == best.is_actor]
-        moment = Moment(number, *_grown(best, [each for each in others if not _is_covered(each, earlier)]))
-        earlier.append(moment)
+        near = [each for each in others[first:end] if each.logit >= least and not taken.covers(each)]
+        moment = Moment(number, *_grown(best, near))
+        taken.add(best.owner, moment)
         yield moment
+
+
+class _Taken:
+    """The moments so far, by owner and minute."""
+
+    def __init__(self) -> None:
+        self._moments: defaultdict[tuple[Hashable, int], list[Moment]] = defaultdict(list)
+
+    def add(self, owner: Hashable, moment: Moment) -> None:
+        for minute in range(int(moment.start_s // 60), int(moment.end_s // 60) + 1):
+            self._moments[owner, minute].append(moment)
+
+    def covers(self, match: Match) -> bool:
+        """Whether half of it or more lies within one of them."""
+        half_s = (match.end_s - match.start_s) / 2
+        around = self._moments[match.owner, int((match.start_s + half_s) // 60)]
+        return any(min(match.end_s, each.end_s) - max(match.start_s, each.start_s) >= half_s for each in around)
+
+
+def _start_s(match: Match) -> float:
+    return match.start_s
 
 
 def _least_logit(best: Match, margin: float) -> float:
@@ -67,8 +88,3 @@ def _grown(best: Match, others: Sequence[Match]) -> tuple[float, float]:
         if is_previous and (not first.follows_cut or other.logit >= least):
             first = other
     return first.start_s, end_s
-
-
-def _is_covered(match: Match, moments: Sequence[Moment]) -> bool:
-    half_s = (match.end_s - match.start_s) / 2
-    return any(min(match.end_s, each.end_s) - max(match.start_s, each.start_s) >= half_s for each in moments)

@@ -1,5 +1,6 @@
 """Find the moments that match a query, among videos and cameras' events."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -58,7 +59,7 @@ class Search:
         if query.feedback:
             found = _with_feedback(found, query)
         found = found[sigmoid(found.logits) >= (UNLIKELY if options.min_confidence is None else needed)]
-        moments = list(islice(moments_of(_matches(found, owners)), options.top_k))
+        moments = await asyncio.to_thread(list, islice(moments_of(_matches(found, owners)), options.top_k))
         hits = await self._hits(found, owners, moments)
         return Hits(items=hits, detail=None if hits else NOTHING_MATCHES)
 

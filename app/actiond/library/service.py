@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from sqlalchemy import select
 
-from actiond.core.errors import ConflictError, CrashError, InvalidError, NotFoundError, SourceError
+from actiond.core.errors import ConflictError, CrashError, InvalidError, NotFoundError, SourceError, TooLargeError
 from actiond.core.settings import Settings
 from actiond.library.encoders import Encoders, encoder_cards
 from actiond.library.entries import Entries
@@ -58,7 +58,7 @@ class Library:
         done = self._indexing[id] = asyncio.Event()
         try:
             return await self._indexer.index(id, path, on_progress)
-        except InvalidError as error:
+        except (InvalidError, TooLargeError) as error:
             with suppress(NotFoundError):
                 video = await self._videos.row(id)
                 if video.tags is None and not (isinstance(error, CrashError) and video.indexed_s):

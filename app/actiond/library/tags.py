@@ -2,7 +2,6 @@
 
 import asyncio
 import hashlib
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,7 +20,7 @@ _WORDS: dict[TagKind, str] = {
     "setting": "living room, kitchen, bedroom, bathroom, office, classroom, shop, restaurant, corridor, lobby, "
     "staircase, gym, sports hall, stage, workshop, garage, station, street, highway, road junction, car park, "
     "courtyard, garden, park, playground, sports field, golf course, swimming pool, beach, sea, lake, forest, "
-    "mountains, countryside, snow, sky, fire, night, computer screen, cartoon, title card",
+    "mountains, countryside, snow, sky, fire, night, computer screen",
     "people": "baby, child, crowd",
     "animal": "dog, cat, horse, cow, sheep, bird, fish, wild animal",
     "vehicle": "car, truck, bus, bicycle, motorcycle, train, boat, aircraft",
@@ -31,10 +30,8 @@ VOCABULARY = [(kind, word) for kind, words in _WORDS.items() for word in words.s
 MOST_OF_A_KIND = 3
 LEAST_CONFIDENCE = 0.2
 """One word describes a whole picture less well than a search's description does."""
-SURE_ACTION = 0.6
+SURE_ACTION = 0.8
 """X-CLIP's probability for one of its own actions."""
-LEAST_SHARE = 0.15
-"""A setting must last this share of the time of the main one."""
 MOST_ENTRIES = 2000
 
 
@@ -56,48 +53,31 @@ class Tagger:
         return await encoders.pool.run(Priority.JOB, self._tags, encoders, entries[::step], step)
 
     def _tags(self, encoders: Encoders, entries: Entries, step: int) -> list[VideoTag]:
-        lengths_s = step * (entries["end_s"] - entries["start_s"])
-        found: dict[tuple[TagKind, str], tuple[float, float]] = {}
-        for number, kind, label, score in self._sightings(encoders, entries):
-            best, seconds = found.get((kind, label), (0, 0))
-            found[kind, label] = max(best, score), seconds + float(lengths_s[number])
-        tags = []
-        for kind in _WORDS:
-            alike = [
-                (seconds, label, score) for (its_kind, label), (score, seconds) in found.items() if its_kind == kind
-            ]
-            alike.sort(reverse=True)
-            for seconds, label, score in alike[:MOST_OF_A_KIND]:
-                if kind != "setting" or seconds >= LEAST_SHARE * alike[0][0]:
-                    duration_s = min(seconds, float(entries["end_s"].max()))  # actors overlap
-                    tags.append(
-                        VideoTag(kind=kind, label=label, score=round(score, 3), duration_s=round(duration_s, 1))
-                    )
-        return tags
-
-    def _sightings(self, encoders: Encoders, entries: Entries) -> Iterator[tuple[int, TagKind, str, float]]:
-        """For each entry, the best word of each kind that it shows."""
         pictures, motions = vectors_of(entries)
         columns = [
             pictures @ query.picture + motions @ query.motion + entries["rival"] * query.rival + query.bias
             for query in self._queries
         ]
-        confidences = sigmoid(np.column_stack(columns))
+        word_logits = np.column_stack(columns)
         person = sigmoid(PERSON_SLOPE * (pictures @ encoders.lexicon.person - PERSON_EDGE))
         own_actions = softmax(100 * motions @ unit(encoders.vtn.texts).T)
+        lengths_s = step * (entries["end_s"] - entries["start_s"])
+
+        sightings = []
         for number, entry in enumerate(entries):
-            has_person, is_scene = person[number] > 0.5, not is_actor(entry)
-            if has_person:
-                yield number, "people", "person", float(person[number])
-            if has_person and is_scene and entry["frames"] > 1 and own_actions[number].max() > SURE_ACTION:
-                label = encoders.vtn.card.labels[int(own_actions[number].argmax())]
-                yield number, "action", label, float(own_actions[number].max())
-            scored = list(zip(confidences[number].tolist(), VOCABULARY, strict=True))
-            for kind in _WORDS:
-                confidence, word = max((each, word) for each, (its_kind, word) in scored if its_kind == kind)
-                is_possible = has_person or kind not in ("people", "action")
-                if is_scene if kind == "setting" else is_possible and confidence >= LEAST_CONFIDENCE:
-                    yield number, kind, word, confidence
+            seen = _words_in(word_logits[number], has_person=person[number] > 0.5, is_scene=not is_actor(entry))
+            if person[number] > 0.5:
+                seen.append(("people", "person", person[number]))
+                if not is_actor(entry) and entry["frames"] > 1 and own_actions[number].max() > SURE_ACTION:
+                    label = encoders.vtn.card.labels[int(own_actions[number].argmax())]
+                    seen.append(("action", label, own_actions[number].max()))
+            sightings += [(*each, float(lengths_s[number])) for each in seen]
+
+        weights = np.where(is_actor(entries), 1e-6, lengths_s + 1e-3)
+        duration_s = float(entries["end_s"].max())
+        if not any(kind == "setting" for kind, *_ in sightings):
+            sightings.append((*_best_word("setting", np.average(word_logits, axis=0, weights=weights)), duration_s))
+        return _summed(sightings, duration_s)
 
     async def _vectors(self, encoders: Encoders) -> Floats:
         """SigLIP's for the words. Reading them takes seconds, so they are kept with the built models."""
@@ -113,3 +93,31 @@ class Tagger:
             np.save(partial, vectors)
             partial.replace(path)
         return vectors
+
+
+def _words_in(word_logits: Floats, *, has_person: bool, is_scene: bool) -> list[tuple[TagKind, str, float]]:
+    """The best word of each kind that one entry shows."""
+    kinds: list[TagKind] = ["animal", "vehicle"]
+    if is_scene:
+        kinds.append("setting")
+    if has_person:
+        kinds += ["people", "action"]
+    best = [_best_word(kind, word_logits) for kind in kinds]
+    return [(kind, word, confidence) for kind, word, confidence in best if confidence >= LEAST_CONFIDENCE]
+
+
+def _best_word(kind: TagKind, word_logits: Floats) -> tuple[TagKind, str, float]:
+    numbers = [number for number, (its_kind, _) in enumerate(VOCABULARY) if its_kind == kind]
+    best = numbers[int(word_logits[numbers].argmax())]
+    return kind, VOCABULARY[best][1], float(sigmoid(word_logits[best]))
+
+
+def _summed(sightings: list[tuple[TagKind, str, float, float]], duration_s: float) -> list[VideoTag]:
+    """The longest-lasting few of each kind, from sightings with their scores and seconds. Actors' times overlap."""
+    found: dict[tuple[TagKind, str], VideoTag] = {}
+    for kind, label, score, seconds in sightings:
+        tag = found.setdefault((kind, label), VideoTag(kind=kind, label=label, score=0, duration_s=0))
+        tag.score = max(tag.score, round(float(score), 3))
+        tag.duration_s = round(min(tag.duration_s + seconds, duration_s), 2)
+    longest_first = sorted(found.values(), key=lambda tag: (-tag.duration_s, -tag.score))
+    return [tag for kind in _WORDS for tag in [each for each in longest_first if each.kind == kind][:MOST_OF_A_KIND]]

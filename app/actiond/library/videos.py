@@ -68,10 +68,12 @@ class Videos:
         raise NotFoundError("This video has no thumbnail yet. It gets one as indexing begins.")
 
     async def remove(self, id: str) -> None:
-        """With its index, thumbnails and cut clips, and its file if it was uploaded. A user's own files stay."""
+        """With its index, thumbnails and cut clips, and an upload's file and job. A user's own files stay."""
         row = await self.row(id)
         await self.originals.discard(row.id, uploaded=row.job is not None)
-        await self._database.execute(delete(videos).where(videos.c.id == id))
+        async with self._database.transaction() as transaction:
+            await transaction.execute(delete(videos).where(videos.c.id == id))
+            await transaction.execute(delete(jobs).where(jobs.c.id == row.job, jobs.c.status == "done"))
 
     async def remove_fileless(self) -> int:
         """Remove the videos whose files have all been changed or pruned, and say how many."""

@@ -13,7 +13,7 @@ from actiond.video.framing import framed
 
 HELD_SAMPLES, HELD_S = 60, 300
 """A stretch is planned when it has this many samples, or is this long."""
-SHORTEST_FIXED_S = 12
+SHORTEST_FIXED_S = 14
 """A shorter shot is a scene, even if the camera stands still."""
 SHORTEST_LOOK_S, LONGEST_LOOK_S = 2.5, 12
 MOST_FRAMES_PER_S = 3

@@ -26,7 +26,7 @@ FEWEST_SAMPLES = 6
 QUIET_SAMPLE_S = 60
 SHORT_SIDE = 540
 RECENT_PACKETS, STANDS_OUT = 4, 2
-KEYFRAME_WEIGHT = 0.5
+KEYFRAME_WEIGHT = 0.3
 """A keyframe is large whether or not it begins a shot."""
 EARLIEST_YEAR = 1971
 """A device whose clock was never set writes 1904 or 1970."""
@@ -114,7 +114,7 @@ def _surprises(scan: Scan) -> np.ndarray:
     is_keyframe = scan.index.entry == np.arange(len(sizes))
     others = np.pad(np.where(is_keyframe, 0, sizes), (RECENT_PACKETS, 0))
     recent = sliding_window_view(others[:-1], RECENT_PACKETS).max(axis=1)
-    return sizes * np.where(is_keyframe, KEYFRAME_WEIGHT, np.minimum(sizes / (STANDS_OUT * recent + 1), 1) ** 2)
+    return sizes * np.where(is_keyframe, KEYFRAME_WEIGHT, np.minimum(sizes / (STANDS_OUT * recent + 1), 1))
 
 
 def _recorded_at(track: Track) -> float | None:
