@@ -9,13 +9,14 @@ from dataclasses import replace
 from typing import Protocol, TypeVar
 
 from actiond.core.errors import InvalidError
-from actiond.models.base import Encoded, Model, Scorer, Window, encoder_for
+from actiond.models.base import Encoded, Model, Scorer, TellsScenes, Window, encoder_for
 from actiond.models.cards import Pace
 from actiond.models.detector import Detector
 from actiond.models.scores import Scores
 from actiond.recognition.averages import Average
 from actiond.recognition.pipeline import Pipeline, encode_changes
 from actiond.recognition.pool import InferencePool, Priority
+from actiond.recognition.scene_pipeline import ScenePipeline
 from actiond.recognition.timeline import Timeline
 from actiond.schema.options import ClassifyOptions
 from actiond.schema.results import Segment
@@ -128,11 +129,7 @@ class Analysis:
 
     async def _timeline(self) -> tuple[Scores, list[Segment]]:
         span, pace = self._footage.span, await self._pace()
-        keypoints, every_frame = not self._footage.has_pictures, self._options.all_frames
-        pipeline = Pipeline(
-            self._pool, self._priority, self._model, self._scorer, pace, keypoints=keypoints, every_frame=every_frame
-        )
-        timeline = Timeline(pipeline, self._scorer, span, self._options.sensitivity)
+        timeline = Timeline(self._pipeline(pace), self._scorer, span, self._options.sensitivity)
         count = max(round((span[1] - span[0]) * pace.fps), pace.frames)
         async with aclosing(self._decoded([span], count, memory=pace.frames)) as batches:
             async for frames in batches:
@@ -140,6 +137,14 @@ class Analysis:
         if finished := await self._timed("model", timeline.finish()):
             return finished
         raise InvalidError(UNDECODABLE)
+
+    def _pipeline(self, pace: Pace) -> Pipeline | ScenePipeline:
+        pool, priority, model, scorer = self._pool, self._priority, self._model, self._scorer
+        every_frame = self._options.all_frames
+        if pace != self._sampling.live and isinstance(model, TellsScenes):
+            return ScenePipeline(pool, priority, model, scorer, self._footage.span, every_frame=every_frame)
+        keypoints = not self._footage.has_pictures
+        return Pipeline(pool, priority, model, scorer, pace, keypoints=keypoints, every_frame=every_frame)
 
     async def _pace(self) -> Pace:
         """A camera's own pace for its recordings. Footage that is edited or hand-held may do with fewer frames."""

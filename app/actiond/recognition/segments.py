@@ -13,7 +13,7 @@ MIN_LENGTH_S = 1.5
 MAX_GAP_S = 2.0
 END_SHARE = 0.5
 """An action ends only when its confidence falls below this share of what it took to start."""
-STILL_SHARE = 0.05
+STILL_SHARE = 0.1
 """The same for a picture that has stopped moving: whoever fell is still lying there, unless plainly gone."""
 RIVAL_SHARE = 0.25
 """However high the sensitivity, a label gives way when it has less than this share of a rival's confidence."""
@@ -96,6 +96,10 @@ class Segmenter:
         """What started or ended with this step."""
         return [change for lane in self._lanes for change in lane.push(step)]
 
+    def resume(self, episode: Episode) -> bool:
+        """Carry on an action that another segmenter began, and say whether there was room for it."""
+        return any(lane.resume(episode) for lane in self._lanes)
+
     def close(self, end_s: float | None = None) -> list[Change]:
         """End whatever is going on, as when the video ends at `end_s`."""
         return [change for lane in self._lanes for change in lane.close(end_s)]
@@ -113,6 +117,7 @@ class _Lane:
         self._current: Episode | None = None
         self._free_from_s = 0.0
         self._rising: dict[int, Episode] = {}
+        self._was_still = False
 
     def push(self, step: Step) -> list[Change]:
         leader = self._leader(step.scores)
@@ -121,6 +126,7 @@ class _Lane:
             self._rising.clear()
         elif leader is not None and leader not in self._rising:
             self._rising[leader] = self._begin(leader, step)
+        self._was_still = step.still
         for label, episode in list(self._rising.items()):
             if not self._follow(episode, step, self._floor(step)):
                 del self._rising[label]
@@ -134,6 +140,12 @@ class _Lane:
             self._free_from_s = current.end_s
             return [("end", current)]
         return []
+
+    def resume(self, episode: Episode) -> bool:
+        if self._current or episode.label not in self._min_lengths_s:
+            return False
+        self._current = episode
+        return True
 
     def close(self, end_s: float | None = None) -> list[Change]:
         ended, self._current = self._current, None
@@ -163,14 +175,16 @@ class _Lane:
         return max(self._threshold * END_SHARE, rival * RIVAL_SHARE)
 
     def _begin(self, label: int, step: Step) -> Episode:
-        """A detector may have watched it for a while before it was sure."""
+        """It may have been seen for longer than this step."""
         actor = step.scores.actor_doing(label)
-        start_s = step.start_s
-        if actor is None or actor.since_s is None:
-            return Episode(label, start_s, step.end_s)
-        start_s = float(actor.since_s[label])
-        earlier_s = max(step.end_s - step.length_s - start_s, 0)
-        return Episode(label, start_s, step.end_s, earlier_s, float(step.scores.confidences[label]))
+        start_s, earlier_s = step.start_s, 0.0
+        if actor is not None and actor.since_s is not None:  # a detector watched it for a while before it was sure
+            start_s = float(actor.since_s[label])
+            earlier_s = step.end_s - step.length_s - start_s
+        elif self._was_still and not step.still:
+            # It is seen from its very beginning, so its two ends, which fall between looks, count for a step.
+            earlier_s = min(step.end_s - step.length_s - start_s, step.length_s)
+        return Episode(label, start_s, step.end_s, max(earlier_s, 0), float(step.scores.confidences[label]))
 
     def _follow(self, episode: Episode, step: Step, floor: float) -> bool:
         """Say whether it goes on."""

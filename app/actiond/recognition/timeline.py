@@ -1,4 +1,4 @@
-"""A recording's segments: what a camera that played it would raise."""
+"""A recording's segments. A fixed camera's are the events that it would have raised live."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,6 +10,7 @@ from actiond.models.detector import DetectorScorer
 from actiond.models.scores import Scores
 from actiond.recognition.averages import Average
 from actiond.recognition.pipeline import Pipeline
+from actiond.recognition.scene_pipeline import ScenePipeline
 from actiond.recognition.segments import MIN_LENGTH_S, Episode, Step, start_threshold
 from actiond.schema.results import Segment
 from actiond.video.frames import Frame
@@ -17,7 +18,7 @@ from actiond.video.sampling import Span
 
 
 class Timeline:
-    def __init__(self, pipeline: Pipeline, scorer: Scorer, span: Span, sensitivity: float) -> None:
+    def __init__(self, pipeline: Pipeline | ScenePipeline, scorer: Scorer, span: Span, sensitivity: float) -> None:
         self._pipeline = pipeline
         self._scorer = scorer
         self._span = span

@@ -20,6 +20,8 @@ class SlidingWindow:
         self._held: deque[Encoded] = deque(maxlen=self._most)
         self._length = 0
         self._still_frames = 0
+        self._rested_s = 0.0
+        """When the picture was last still."""
 
     @property
     def encoded(self) -> Window:
@@ -45,7 +47,7 @@ class SlidingWindow:
         if isinstance(self._model, TellsScenes):
             latest = window[-1].frame
             if isinstance(latest, Frame) and latest.fixed:  # its scenes run into each other
-                first_s = max(first_s, last_s - self._pace.span_s / 2)
+                first_s = max(first_s, last_s - self._pace.span_s / 2, 0 if self.still else self._rested_s)
             return first_s - 0.5 / self._pace.fps, last_s + 0.5 / self._pace.fps
         middle_s = (first_s + last_s) / 2
         return first_s if len(window) < self._pace.frames else middle_s - step_s, middle_s
@@ -53,6 +55,8 @@ class SlidingWindow:
     def add(self, encoded: Encoded) -> None:
         repeats = bool(self._held) and encoded.features is self._held[-1].features
         self._still_frames = self._still_frames + 1 if repeats else 0
+        if repeats:
+            self._rested_s = encoded.time_s
         stale_s = encoded.time_s - 2 * max(self._pace.span_s, self._most / self._pace.fps)
         while self._held and self._held[0].time_s < stale_s:  # the stream has paused
             self._held.popleft()

@@ -107,8 +107,9 @@ class VideoFile:
                 picture = self._to_rgb(frame)
                 yield from ((shown_s, picture) for shown_s in framed_s.get(time_s, [time_s]))
 
+        keyframes_s = {float(self._index.times_s[pick]) for pick in changing if self._index.entry[pick] == pick}
         for frame in framed(self._view, memory, pictures()):
-            yield frame
+            yield replace(frame, keyframe=frame.time_s in keyframes_s)
             yield from (replace(frame, time_s=time_s) for time_s in copied_s.get(frame.time_s, []))
 
     def _part_by_quiet(self, picks: list[int], quiet: list[Span]) -> tuple[list[int], dict[float, list[float]]]:
