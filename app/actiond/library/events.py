@@ -74,7 +74,7 @@ def _looks_at(event: Event, snapshot: bytes | None, frames: list[Frame]) -> list
     decoded = cv2.imdecode(np.frombuffer(snapshot, np.uint8), cv2.IMREAD_COLOR_RGB) if snapshot else None
     if decoded is None and not frames:
         return []
-    picture = frames[-1].picture if decoded is None else np.asarray(decoded)
+    picture = frames[-1].picture if decoded is None else np.asarray(decoded, np.uint8)
     shown: list[tuple[Pixels, Region | None]] = [(picture, None)]
     if event.box and decoded is not None:
         shown.append((_around(picture, event.box), event.box))

@@ -4,6 +4,8 @@ A thing is found by SigLIP. An action is found by both encoders, and counts for 
 X-CLIP reads only English, and slowly, so its vector for a text is worked out from SigLIP's, which reads any language.
 """
 
+from typing import Any
+
 import numpy as np
 
 from actiond.core.arrays import Floats, unit
@@ -31,7 +33,8 @@ def text_query(lexicon: Lexicon, text: Floats) -> Query:
     moves = np.interp(lexicon.probes["movement"] @ meaning, MOVEMENT_RANGE, (0, 1))
     needs_person = np.interp(lexicon.probes["person"] @ meaning, PERSON_RANGE, (0, 1))
     share = float(min(moves, needs_person))
-    return Query(*((1 - share) * one + share * other for one, other in zip(thing, action, strict=True)))
+    pairs: list[tuple[Any, Any]] = list(zip(thing, action, strict=True))
+    return Query._make((1 - share) * one + share * other for one, other in pairs)
 
 
 def example_query(example: Entries, *, is_photo: bool) -> Query:

@@ -53,7 +53,8 @@ class Sound:
 
     def _write(self, time_s: float, frame: AudioFrame) -> None:
         """Trimmed to the clip, and with silence for any gap before it, so that it stays in step with the picture."""
-        samples, first = frame.to_ndarray(), round(time_s * SAMPLE_RATE)
+        samples: Any = frame.to_ndarray()
+        first = round(time_s * SAMPLE_RATE)
         is_in_step = self._written and abs(first - self._written) < SAMPLE_RATE // 20
         late = 0 if is_in_step else first - self._written
         samples = np.pad(samples, ((0, 0), (late, 0))) if late > 0 else samples[:, -late:]
