@@ -25,16 +25,17 @@ DESCRIPTIONS = {
     "people": """a person; a man; a woman; a child; a person walking; a person standing; a person sitting;
         a person lying on the floor; a group of people; a crowd of people seen from above; a person seen from above;
         a pedestrian in the distance; a person riding a bicycle; a person's legs; the back of a person;
-        a person in a bedroom; people on the stairs; a person in a dark room""",
+        a person in a bedroom; people on the stairs; a person in a dark room; people fighting""",
     "things": """a car; cars on a road; a truck; a bus; a motorway at night; an empty road; a car park; a dog; a cat;
         a horse; animals in a field; a bird; an insect; trees and leaves; grass; a fire; a light; a shadow;
         an empty room; an empty corridor; an empty floor; a wall; a door; a window; curtains; furniture; an empty bed;
         a table; empty stairs; a building; a pavement; text and numbers; a blurry picture; balloons; water; a bottle""",
     "lying": """a person lying on the floor; a person who has fallen on the ground;
         a person lying face down on the floor; a person lying on their back on the floor;
-        the legs of a person lying on the floor""",
+        the legs of a person lying on the floor; a person lying on a rug; a person lying on the pavement""",
     "upright": """a person standing; a person walking; a person sitting on a chair; a person bending over;
-        a person squatting; a person sitting on the floor; a group of people; a person seen from above""",
+        a person squatting; a person sitting on the floor; a group of people; a person seen from above;
+        the legs of a person walking; the feet of a person standing; a person walking, seen from above""",
     "in_bed": "a person lying on a bed; a person lying on a sofa",
     "fighting": """people fighting; a street fight; two men fighting; a brawl; a person punching someone;
         a person kicking someone; a person being attacked; people wrestling on the ground""",
@@ -42,11 +43,11 @@ DESCRIPTIONS = {
         a person walking alone; people shopping; people waiting in a queue; people dancing; a person exercising;
         people playing sport; people hugging; people working; an empty room; cars on a road""",
 }
-VECTOR_WEIGHT, PENALTY = 5, 5
-MISSED_SHARE = 0.08
+VECTOR_WEIGHT, PENALTY = 3, 30
+MISSED_SHARE = 0.03
 """Of the looks at fights, this many may fail to earn a close look."""
-FALSE_SHARE = 0.05
-"""Of cctv's calm training clips, held out by source video, this many may pass for fights."""
+FALSE_SHARE = 0.06
+"""Of the calm training clips that come from the fights' own cameras, each held out in turn, this many may pass for fights."""
 
 
 def struggles(path, every):
@@ -140,17 +141,13 @@ def main():
     up_close = np.array(list(map(heads.close_features, measures, vectors, videos)))
     logits, by_clip = held_out(up_close, truths, groups), {}
     for kind in ("fight", "calm"):
-        names = [clip.path.name for clip in clips("cctv", "train") if clip.label == kind]
+        names = [clip.path.name for clip in clips("cctv", "train") if clip.label == kind and clip.group != "unknown"]
         by_clip[kind] = np.array([clip_logit(logits[files == name]) if name in files else -9 for name in names])
     threshold = np.quantile(by_clip["calm"], 1 - FALSE_SHARE)
     close_weights = fit(up_close, truths)
     close_weights[-1] -= threshold
     print(f"Held out: {(by_clip['fight'] > threshold).mean():.0%} of fights at a logit of {threshold:.2f};", end=" ")
     print(f"{(logits[kinds == 'other'] > threshold).sum()} of {(kinds == 'other').sum()} other looks pass")
-    print(
-        {k: np.sort(v)[::-1][: 41 if k == "fight" else 8].round(1) for k, v in by_clip.items()},
-        sorted(zip(logits[kinds == "other"].round(1).tolist(), files[kinds == "other"].tolist()))[-8:],
-    )
 
     heads = replace(heads, glance_weights=glance_weights, close_weights=close_weights)
     (SHIPPED / "watch.safetensors").write_bytes(heads.to_bytes())

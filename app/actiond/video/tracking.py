@@ -21,6 +21,8 @@ SHRINK_S = 3.0
 """How slowly a track forgets its size, so that a crop still holds the whole body when only a hand moves."""
 GLARE = 215
 """The grey level of flames, lamps and burnt-in text."""
+STRONG_SHARE = 0.04
+"""With this much of its box moving, it is the whole actor that moves."""
 LEAST_LEFT = 0.08
 """With less of its box than this unlike the empty scene, a track at rest has gone."""
 
@@ -114,7 +116,7 @@ class Tracker:
 
     def _body(self, track: Track, blob: Blob, grey: Pixels) -> Region:
         """The track's new box. If only a part of it moves, the rest is what still differs from the empty scene."""
-        if not is_part(blob.box, track.box):
+        if not is_part(blob.box, track.box) or blob.pixels > STRONG_SHARE * area(track.box):
             return blob.box
         rows, columns = _slices(track.box)
         standing = blobs_in(self._unlike_empty(track.box, grey))

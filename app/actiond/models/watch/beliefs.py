@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from actiond.core.arrays import Floats, Pixels, sigmoid
+from actiond.core.arrays import Floats, sigmoid
 from actiond.core.regions import Region, is_part, longer_side
 from actiond.models.watch.fights import struggle_measures
 from actiond.models.watch.judge import Judge
@@ -13,8 +13,11 @@ from actiond.models.watch.movement import Drop, Moment, Movement, close_up
 from actiond.video.frames import Actor
 
 PERSON_AT, PERSON_SLOPE = 0.6, 1.6
-LYING_AT, LYING_SLOPE = 0.7, 1.5
+LYING_AT, LYING_SLOPE = 0.5, 1.5
 """The value of a head at which its label is as likely as not, and how fast the odds rise from there."""
+USUAL_DEPTH, DEPTH_WEIGHT = 0.6, 1.5
+"""A deeper drop than usual makes up for some doubt about the lying."""
+WIDE_DOUBT = 0.5
 NOBODY = -1.0
 """Below this, what moves is plainly no person."""
 PLAINLY_LYING, PLAINLY_UP = 2.5, -1.5
@@ -50,8 +53,8 @@ class Belief:
         self._looks = 0
         self._looked_s = self._fall_looked_s = self._fight_looked_s = self._got_up_s = -math.inf
         self._looked_size = 0.0
-        self._promising = False
-        self._fall: Fall | None = None
+        self._seen_struggling = self._promising = False
+        self.fall: Fall | None = None
         self._fights: list[tuple[float, float]] = []
         """The times and logits of the latest looks at a struggle."""
         self._fight_since_s = actor.since_s
@@ -67,50 +70,52 @@ class Belief:
     def confidences(self, now_s: float) -> tuple[Floats, Floats]:
         """Of `person`, `fall` and `fight`; and since when each has been seen."""
         person = 0 if self._person is None else _odds(self._person, PERSON_AT, PERSON_SLOPE)
-        fall, fallen_s = (self._fall.confidence, self._fall.started_s) if self._fall else (0, now_s)
+        fall, fallen_s = (self.fall.confidence, self.fall.started_s) if self.fall else (0, now_s)
         recent = [logit for time_s, logit in self._fights if time_s > now_s - FIGHT_MEMORY_S]
         # One look is weak evidence, so it is averaged with a doubt.
         fight = float(sigmoid(np.sum(recent) / len(recent) - 1 / len(recent))) if recent else 0
         confidences = np.array([max(person, fall, fight), fall, fight])
         return confidences, np.array([self.actor.since_s, fallen_s, self._fight_since_s])
 
-    def may_have_fallen(self, now_s: float) -> Drop | None:
+    def may_have_fallen(self, now_s: float, *, at_rest: bool) -> Drop | None:
         if not self._has_news(self._fall_looked_s) or now_s - self._fall_looked_s < FALL_LOOK_S:
             return None
         if self._looks > 1 and self._person is not None and self._person < 2 * NOBODY:
             return None
-        if self._fall and self._fall.confidence > 0.9:
+        if self.fall and self.fall.confidence > 0.9:
             return None
-        return self._movement.drop(now_s, after_s=self._got_up_s)
+        return self._movement.drop(after_s=self._got_up_s, at_rest=at_rest or now_s - self._moved_s > 0.3)
 
     def check_fall(self, drop: Drop, now_s: float) -> None:
         """A fall is a person who was not lying, then a drop, then someone lying on the floor."""
         self._fall_looked_s = now_s
-        lies = self._judge.glance(self._close_up()).lying
-        if lies < LYING_AT - 1.5:
+        lies = self._lies(drop.landed)
+        if lies < LYING_AT - 2:
             return
         before = self._judge.glance(drop.before.crop.picture)
-        was_person = _odds(before.person, NOBODY - 0.5, 3)
+        was_person = _odds(max(before.person, self._person or NOBODY - 1), NOBODY - 0.5, 3)
         was_up = 1 - _odds(before.lying, PLAINLY_LYING, 3)
-        confidence = _odds(lies, LYING_AT, LYING_SLOPE) * min(was_person, was_up)
-        if self._fall is None or confidence > self._fall.confidence:
-            self._fall = Fall(confidence, drop.started_s, now_s, self.actor.box)
+        confidence = _odds(lies + DEPTH_WEIGHT * (min(drop.depth, 0.9) - USUAL_DEPTH), LYING_AT, LYING_SLOPE) * min(
+            was_person, was_up
+        )
+        if self.fall is None or confidence > self.fall.confidence:
+            self.fall = Fall(confidence, drop.started_s, now_s, drop.landed)
 
     def may_be_up(self, now_s: float) -> bool:
-        if self._fall is None or now_s - self._fall.found_s < SHORTEST_FALL_S / 2:
+        if self.fall is None or now_s - self.fall.found_s < SHORTEST_FALL_S / 2:
             return False
         return self._has_news(self._fall_looked_s) and now_s - self._fall_looked_s >= FALL_LOOK_S
 
     def check_up(self, now_s: float) -> None:
         self._fall_looked_s = now_s
-        if (fall := self._fall) is None:
+        if (fall := self.fall) is None:
             return
-        lies = self._judge.glance(self._close_up()).lying
+        lies = self._lies(fall.box if is_part(self.actor.box, fall.box) else self.actor.box)
         fall.doubts = fall.doubts + 1 if lies < LYING_AT - 1 else 0
         has_risen = self.actor.box[1] < fall.box[1] - 0.4 * (fall.box[3] - fall.box[1])
         is_weak = fall.confidence < 0.5
         if fall.doubts >= 3 or (fall.doubts and (has_risen or is_weak)) or lies < 3 * PLAINLY_UP:
-            self._fall = None
+            self.fall = None
             self._got_up_s = now_s - FALL_LOOK_S if not is_weak else self._got_up_s
 
     def may_be_fighting(self, now_s: float) -> bool:
@@ -127,6 +132,10 @@ class Belief:
         self._fights = [*earlier, (now_s, logit)]
         self._fight_looked_s = now_s
         self._promising = max(each for _, each in self._fights) > PROMISING_FIGHT
+
+    def may_have_left(self, now_s: float) -> bool:
+        is_person = self._person is not None and self._person > PERSON_AT - 1
+        return is_person and self._has_news(self._looked_s) and self._is_fading(now_s)
 
     def need(self, now_s: float) -> float:
         """How much it deserves an ordinary look; 0 if it does not. What is new, large or on the move comes first."""
@@ -145,12 +154,14 @@ class Belief:
             return
         glance = self._judge.glance(self.latest.crop.picture)
         person = glance.person
-        has_gone = person < NOBODY and now_s - self._moved_s >= REST_S
+        has_gone = person < PERSON_AT - 1 and self._is_fading(now_s)
         self._person = person if self._person is None or has_gone else (self._person + person) / 2
         self._looks += 1
         self._looked_s = now_s
         self._looked_size = longer_side(self.actor.box)
-        if for_fights and person > NOBODY and not self._promising and (crops := self._movement.struggle(now_s)):
+        crops = self._movement.struggle(now_s) if for_fights else []
+        self._seen_struggling = bool(crops)
+        if crops and person > 2.5 * NOBODY and not self._promising:
             self._promising = self._judge.could_be_fight(glance, struggle_measures(crops))
 
     def _interval_s(self, person: float, now_s: float) -> float:
@@ -158,23 +169,28 @@ class Belief:
         size = longer_side(self.actor.box)
         has_changed = not 0.6 < size / self._looked_size < 1.6
         is_person = person > PERSON_AT - 1
-        if is_person and now_s - self._moved_s >= REST_S:
-            return REST_S  # it has stopped, or it has left
+        if person > 2 * NOBODY and not self._promising and self._movement.struggle(now_s):
+            return min((0.5 if self._seen_struggling else 0.25) * self._looks, 3)
         if has_changed and self._looks < 6:
             return 1
-        if is_person and self._movement.struggle(now_s):
-            return min(0.6 * self._looks, 2.5)
         is_unsure = NOBODY < person < PERSON_AT + 1
         return min((0.6 if is_unsure else 2) * 2.0 ** min(self._looks - 1, 6), 10 if is_person else 30)
+
+    def _is_fading(self, now_s: float) -> bool:
+        """Someone who no longer moves, or of whom little is left, has either stopped or gone."""
+        has_stopped = self.latest is not None and now_s - self.latest.crop.time_s >= REST_S
+        return has_stopped or longer_side(self.actor.box) < 0.25 * self._looked_size
 
     def _has_news(self, since_s: float) -> bool:
         return self.latest is not None and self.latest.crop.time_s > since_s
 
-    def _close_up(self) -> Pixels:
+    def _lies(self, box: Region) -> float:
+        """From a close-up; and if that leaves doubt, from the wider crop, in case the box held only a limb."""
         assert self.latest is not None
-        if self._fall and is_part(self.latest.box, self._fall.box):
-            return close_up(replace(self.latest, box=self._fall.box))
-        return close_up(self.latest)
+        lies = self._judge.glance(close_up(replace(self.latest, box=box))).lying
+        if PLAINLY_UP * 3 < lies < PLAINLY_LYING - 1 and (self._person or 0) > PERSON_AT - 1:
+            lies = max(lies, self._judge.glance(self.latest.crop.picture).lying - WIDE_DOUBT)
+        return lies
 
 
 def _odds(value: float, even_at: float, slope: float) -> float:

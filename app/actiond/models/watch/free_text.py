@@ -50,8 +50,8 @@ class FreeText:
 
     def confidences(self, actor_id: int, now_s: float) -> tuple[Floats, Floats]:
         """For each label; and since when it has been seen."""
-        record, count = self._records[actor_id], len(self._scorer.labels)
-        if record.confidences is None:
+        record, count = self._records.get(actor_id), len(self._scorer.labels)
+        if record is None or record.confidences is None:
             return np.zeros(count), np.full(count, now_s)
         return record.confidences, np.full(count, max(record.window[0].time_s, now_s - 1))
 

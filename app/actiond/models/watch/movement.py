@@ -2,11 +2,12 @@
 
 from collections import deque
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
 from actiond.core.arrays import Pixels
-from actiond.core.regions import Region
+from actiond.core.regions import Region, union
 from actiond.video.frames import Frame
 
 MEMORY_S = 3.2
@@ -14,7 +15,7 @@ MEMORY_S = 3.2
 LEAST_DROP = 0.33
 """Of the actor's height."""
 STRUGGLE_S = 1.1
-LEAST_ACTIVITY = 0.03
+LEAST_ACTIVITY = 0.02
 """The share of its crop that must move, on average, for a fight to be considered."""
 
 
@@ -30,6 +31,8 @@ class Drop:
     """How far the actor's top sank, as a share of its height before."""
     started_s: float
     before: Moment
+    landed: Region
+    """All that it has covered since it came down, since what moves last may be only a head or a knee."""
 
 
 class Movement:
@@ -43,7 +46,7 @@ class Movement:
         while self._moments[0].crop.time_s < crop.time_s - MEMORY_S:
             self._moments.popleft()
 
-    def drop(self, now_s: float, *, after_s: float) -> Drop | None:
+    def drop(self, *, after_s: float, at_rest: bool) -> Drop | None:
         """The actor's drop, if one began after `after_s` and has come to an end."""
         moments = [moment for moment in self._moments if moment.crop.time_s > after_s]
         if len(moments) < 4:
@@ -55,11 +58,13 @@ class Movement:
         first = int(depths.argmax())
         if depths[first] < LEAST_DROP:
             return None
-        has_paused = now_s - moments[-1].crop.time_s > 0.3
-        if not has_paused and tops[-1] - tops[-3] > 0.1 * heights[first]:
+        if not at_rest and tops[-1] - tops[-3] > 0.1 * heights[first]:
             return None
-        upright = np.flatnonzero(tops - tops[first] < 0.2 * (tops[-1] - tops[first]))[-1]
-        return Drop(float(depths[first]), moments[upright].crop.time_s, moments[first])
+        progress = (tops - tops[first]) / (tops[-1] - tops[first])
+        upright = np.flatnonzero(progress < 0.2)[-1]
+        down = np.flatnonzero(progress < 0.7)[-1] + 1
+        landed = reduce(union, (moment.box for moment in moments[down:]))
+        return Drop(float(depths[first]), moments[upright].crop.time_s, moments[first], landed)
 
     def struggle(self, now_s: float) -> list[Frame]:
         """The last second's crops, if the actor moved enough throughout to be fighting."""

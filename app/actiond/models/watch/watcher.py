@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from actiond.core.regions import area, overlap
 from actiond.models.scores import ActorScores
-from actiond.models.watch.beliefs import Belief
+from actiond.models.watch.beliefs import SHORTEST_FALL_S, Belief
 from actiond.models.watch.free_text import FreeText
 from actiond.models.watch.judge import Judge
 from actiond.video.frames import Frame
@@ -39,20 +40,38 @@ class Watcher:
         self._free_text = free_text
         self._wanted = {label for number, label in enumerate(OWN_LABELS) if number in columns}
         self._beliefs: dict[int, Belief] = {}
-        self._ordinary = Budget(per_s=0.35, most=8)
+        self._ordinary = Budget(per_s=0.25, most=8)
+        self._departures = Budget(per_s=0.1, most=4)
         self._falls = Budget(per_s=0.5, most=8)
         self._fights = Budget(per_s=1, most=8)
 
     def see(self, frame: Frame) -> list[ActorScores]:
         """Take the next frame, and give what is believed of each of its actors."""
-        self._beliefs = {actor.id: self._beliefs.get(actor.id) or Belief(actor, self._judge) for actor in frame.actors}
-        for actor in frame.actors:
-            self._beliefs[actor.id].update(actor)
+        self._follow(frame)
         if self._wanted:
             self._look_around(frame.time_s)
         if self._free_text:
             self._free_text.see(frame)
         return [self._scores(belief, frame.time_s) for belief in self._beliefs.values()]
+
+    def _follow(self, frame: Frame) -> None:
+        """A fall outlives its track, which may have joined another: that one takes it over."""
+        lost = self._beliefs
+        self._beliefs = {actor.id: lost.pop(actor.id, None) or Belief(actor, self._judge) for actor in frame.actors}
+        for actor in frame.actors:
+            self._beliefs[actor.id].update(actor)
+        present = list(self._beliefs.values())
+        for belief in lost.values():
+            if "fall" in self._wanted:
+                self._look_for_fall(belief, frame.time_s, at_rest=True)
+            if belief.fall is None:
+                continue
+            box = belief.fall.box
+            heir = max(present, key=lambda other: overlap(other.actor.box, box), default=None)
+            if heir and overlap(heir.actor.box, box) > 0.3 * area(box):
+                heir.fall = heir.fall or belief.fall
+            elif frame.time_s < belief.fall.found_s + SHORTEST_FALL_S:
+                self._beliefs[belief.actor.id] = belief
 
     def _look_around(self, now_s: float) -> None:
         """At most one look of each kind a frame, so that no frame takes long."""
@@ -60,7 +79,10 @@ class Watcher:
         if "fall" in self._wanted:
             self._look_for_falls(beliefs, now_s)
         neediest = max(beliefs, key=lambda belief: belief.need(now_s), default=None)
-        if neediest and neediest.need(now_s) and self._ordinary.spend(now_s):
+        stopped = next((belief for belief in beliefs if belief.may_have_left(now_s)), None)
+        if stopped and self._departures.spend(now_s):
+            stopped.check(now_s, for_fights=False)
+        elif neediest and neediest.need(now_s) and self._ordinary.spend(now_s):
             neediest.check(now_s, for_fights="fight" in self._wanted)
         fighting = next((belief for belief in beliefs if belief.may_be_fighting(now_s)), None)
         if fighting and self._fights.spend(now_s):
@@ -68,12 +90,20 @@ class Watcher:
 
     def _look_for_falls(self, beliefs: list[Belief], now_s: float) -> None:
         for belief in beliefs:
-            if (drop := belief.may_have_fallen(now_s)) and self._falls.spend(now_s):
-                return belief.check_fall(drop, now_s)
+            if self._look_for_fall(belief, now_s):
+                return
         for belief in beliefs:
             if belief.may_be_up(now_s) and self._falls.spend(now_s):
-                return belief.check_up(now_s)
-        return None
+                belief.check_up(now_s)
+                return
+
+    def _look_for_fall(self, belief: Belief, now_s: float, *, at_rest: bool = False) -> bool:
+        """Say whether a look was spent."""
+        drop = belief.may_have_fallen(now_s, at_rest=at_rest)
+        if drop is None or not self._falls.spend(now_s):
+            return False
+        belief.check_fall(drop, now_s)
+        return True
 
     def _scores(self, belief: Belief, now_s: float) -> ActorScores:
         confidences, since_s = belief.confidences(now_s)
