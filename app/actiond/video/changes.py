@@ -20,7 +20,7 @@ EDGE = 6
 SURROUNDINGS = 11
 FEWEST_PIXELS = 5
 CELLS = (12, 8)
-JITTER_SHARE, MOVED_SHARE = 0.25, 0.5
+JITTER_SHARE, MOVED_SHARE = 0.06, 0.5
 """Of the cells that have any detail: with this many changed the camera may have shaken, and with more it moved."""
 FEWEST_ANCHORS = 6
 MOST_JITTER = 0.03
@@ -29,6 +29,7 @@ MOST_BLOBS = 48
 OVERLAY_BAND, OVERLAY_HEIGHT = 0.13, 0.08
 
 _LOGARITHM = np.rint(80 * np.log(np.arange(256) + 16)).astype(np.int16)
+_PLAY = np.ones((5, 5), np.uint8)
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
@@ -38,6 +39,7 @@ class Change:
     """1 where something moved."""
     fixed: bool
     """False if most of the picture changed: the camera moved, the scene was cut, or someone fills the view."""
+    shaken: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,18 +59,16 @@ def compare(before: Pixels, after: Pixels) -> Change:
     if before.shape != after.shape:
         return Change(np.ones_like(after), fixed=False)
     mask = _changed(before, after)
-    if cv2.countNonZero(mask) < mask.size // 200:
+    if cv2.countNonZero(mask) < mask.size // 1000:
         return Change(mask, fixed=True)
     detailed = _detailed_cells(after)
     share = _share_changed(mask, detailed)
-    if share <= JITTER_SHARE:
-        return Change(mask, fixed=True)
-    if _anchors(before, after) >= FEWEST_ANCHORS:
-        return Change(mask, fixed=True)
-    if (steadied := _steadied(before, after)) is not None:
-        mask = _changed(steadied, after)
-        share = _share_changed(mask, detailed)
-    return Change(mask, fixed=share < MOVED_SHARE)
+    if share > JITTER_SHARE and (steadied := _steadied(before, after)) is not None:
+        steady_mask = _changed(steadied, after)
+        steady_share = _share_changed(steady_mask, detailed)
+        if steady_share < min(share, MOVED_SHARE):
+            return Change(steady_mask, fixed=True, shaken=True)
+    return Change(mask, fixed=share < MOVED_SHARE or _anchors(before, after) >= FEWEST_ANCHORS)
 
 
 def blobs_in(mask: Pixels) -> list[Blob]:
@@ -144,12 +144,14 @@ def _anchors(before: Pixels, after: Pixels) -> int:
 
 
 def _steadied(before: Pixels, after: Pixels) -> Pixels | None:
-    """`before`, moved to lie under `after` and with its edges given a pixel's play; None if that is no small shift."""
-    if min(after.shape) < 16:
+    """`before`, moved to lie under `after` and with its edges given some play; None if that is no small shift."""
+    if min(after.shape) < 32:
         return None
-    (across, down), strength = cv2.phaseCorrelate(before.astype(np.float32), after.astype(np.float32))
-    if strength < 0.3 or not 0.15 < max(abs(across), abs(down)) <= MOST_JITTER * min(after.shape):
+    halves = (cv2.pyrDown(grey).astype(np.float32) for grey in (before, after))
+    half_shift, strength = cv2.phaseCorrelate(next(halves), next(halves))
+    across, down = 2 * np.array(half_shift)
+    if strength < 0.3 or not 0.25 < max(abs(across), abs(down)) <= MOST_JITTER * min(after.shape):
         return None
     shift = np.array([[1, 0, across], [0, 1, down]])
     shifted = cv2.warpAffine(before, shift, after.shape[::-1], dst=after.copy(), borderMode=cv2.BORDER_TRANSPARENT)
-    return np.asarray(np.clip(after, cv2.erode(shifted, _NEIGHBOURS), cv2.dilate(shifted, _NEIGHBOURS)))
+    return np.asarray(np.clip(after, cv2.erode(shifted, _PLAY), cv2.dilate(shifted, _PLAY)))

@@ -90,7 +90,7 @@ class Tracker:
             if track.moving and not track.travelled:
                 track.glaring += self._glares(track.moving.box, change.mask, grey)
         self._forget(time_s, grey)
-        self._learn(grey, change.mask if change.fixed else np.ones_like(grey))
+        self._learn(grey, change.mask if change.fixed and not change.shaken else np.ones_like(grey))
         return [track for track in self._tracks if _is_actor(track, rows)]
 
     def _assign(self, blobs: list[Blob], time_s: float, grey: Pixels) -> None:

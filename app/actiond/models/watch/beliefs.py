@@ -67,6 +67,11 @@ class Belief:
                 self._moved_s = crop.time_s
                 self._movement.add(actor.box, crop)
 
+    @property
+    def box(self) -> Region:
+        """All of someone who has fallen, though only a hand may move."""
+        return self.fall.box if self.fall and is_part(self.actor.box, self.fall.box) else self.actor.box
+
     def confidences(self, now_s: float) -> tuple[Floats, Floats]:
         """Of `person`, `fall` and `fight`; and since when each has been seen."""
         person = 0 if self._person is None else _odds(self._person, PERSON_AT, PERSON_SLOPE)
@@ -110,7 +115,7 @@ class Belief:
         self._fall_looked_s = now_s
         if (fall := self.fall) is None:
             return
-        lies = self._lies(fall.box if is_part(self.actor.box, fall.box) else self.actor.box)
+        lies = self._lies(self.box)
         fall.doubts = fall.doubts + 1 if lies < LYING_AT - 1 else 0
         has_risen = self.actor.box[1] < fall.box[1] - 0.4 * (fall.box[3] - fall.box[1])
         is_weak = fall.confidence < 0.5

@@ -110,4 +110,4 @@ class Watcher:
         if self._free_text:
             named, named_since_s = self._free_text.confidences(belief.actor.id, now_s)
             confidences, since_s = np.append(confidences, named), np.append(since_s, named_since_s)
-        return ActorScores(belief.actor.box, confidences[self._columns], since_s[self._columns])
+        return ActorScores(belief.box, confidences[self._columns], since_s[self._columns])
