@@ -21,7 +21,7 @@ from actiond.recognition.timeline import Timeline
 from actiond.schema.options import ClassifyOptions
 from actiond.schema.results import Segment
 from actiond.schema.video import VideoInfo
-from actiond.video.frames import Frame
+from actiond.video.frames import Frame, View
 from actiond.video.sampling import Span, cover
 
 T = TypeVar("T")
@@ -30,12 +30,20 @@ MOST_WINDOWS = 64
 """Without a timeline, a longer file is represented by this many windows, spread over all of it."""
 PROBES = (0.1, 0.5, 0.9)
 """Where in a recording to look whether its camera is fixed."""
+OTHER_SPOTS, FRAMES_A_SPOT = 4, 4
+"""What is spent at most on the rest of a fixed camera's picture."""
 UNDECODABLE = "No frame of this video could be decoded. It is damaged or encrypted; save it again."
 
 
 def follows_stream(model: Model, options: ClassifyOptions) -> bool:
     """Whether the video is to be scored moment by moment, as a camera is."""
     return options.timeline or isinstance(model, Detector)
+
+
+def view_for(model: Model, options: ClassifyOptions) -> View:
+    """Whoever names a label is looking for it, wherever in the picture it is."""
+    view = model.card.sampling.view(options.region)
+    return replace(view, causal=follows_stream(model, options), others=OTHER_SPOTS if options.labels else 0)
 
 
 class Footage(Protocol):
@@ -48,7 +56,7 @@ class Footage(Protocol):
     async def refine(self, count: int, *, cheap: bool, then: Sequence[int] = ()) -> list[Frame]: ...
 
     def frames(
-        self, spans: Sequence[Span], count: int, *, cheap: bool, memory: int
+        self, spans: Sequence[Span], count: int, *, cheap: bool, memory: int, edited: bool = False
     ) -> AsyncGenerator[list[Frame], None]: ...
 
     async def report(self) -> tuple[VideoInfo, list[str]]: ...
@@ -92,19 +100,25 @@ class Analysis:
         return average.scores(), None
 
     async def _one_window(self, average: Average) -> None:
-        """Fill the window coarse to fine, and stop when sure."""
+        """Fill the window coarse to fine, and stop when sure. Then look at a fixed camera's other spots."""
         window: list[Encoded] = []
         scores = None
+        latest: list[Frame] = []
         steps = self._sampling.steps if self._cheap else ((self._sampling.frames, 0),)
         for count, sure in steps:
             then = [more for more, _ in steps if more > count]
             if frames := await self._timed("decode", self._footage.refine(count, cheap=self._cheap, then=then)):
                 window = sorted([*window, *await self._encode(frames)], key=lambda frame: frame.time_s)
                 scores = await self._score(window)
+                latest = frames
             if scores and len(window) >= count and scores.certainty >= sure:
                 break
         if scores:
             average.add(scores)
+        some = latest[:: max(math.ceil(len(latest) / FRAMES_A_SPOT), 1)]
+        for spot in zip(*(frame.others for frame in some), strict=True):
+            encoded = await self._timed("model", self._pool.encode(self._priority, self._encoder, spot, in_order=True))
+            average.add(await self._score(encoded))
 
     async def _several_windows(self, spans: list[Span], average: Average) -> None:
         # Many windows correct each other, so each can do with a middling number of frames.
@@ -129,9 +143,11 @@ class Analysis:
 
     async def _timeline(self) -> tuple[Scores, list[Segment]]:
         span, pace = self._footage.span, await self._pace()
-        timeline = Timeline(self._pipeline(pace), self._scorer, span, self._options.sensitivity)
+        pipeline = self._pipeline(pace)
+        timeline = Timeline(pipeline, self._scorer, span, self._options.sensitivity)
         count = max(round((span[1] - span[0]) * pace.fps), pace.frames)
-        async with aclosing(self._decoded([span], count, memory=pace.frames)) as batches:
+        edited = isinstance(pipeline, ScenePipeline)
+        async with aclosing(self._decoded([span], count, memory=pace.frames, edited=edited)) as batches:
             async for frames in batches:
                 await self._timed("model", timeline.push(self._counted(frames)))
         if finished := await self._timed("model", timeline.finish()):
@@ -159,9 +175,12 @@ class Analysis:
             fixed = [frame.fixed async for frames in batches for frame in frames]
         return live if sum(fixed) > len(fixed) / 2 else timeline
 
-    async def _decoded(self, spans: list[Span], count: int, *, memory: int) -> AsyncGenerator[list[Frame], None]:
+    async def _decoded(
+        self, spans: list[Span], count: int, *, memory: int, edited: bool = False
+    ) -> AsyncGenerator[list[Frame], None]:
         start_s, end_s = self._footage.span
-        async with aclosing(self._footage.frames(spans, count, cheap=self._cheap, memory=memory)) as batches:
+        decoding = self._footage.frames(spans, count, cheap=self._cheap, memory=memory, edited=edited)
+        async with aclosing(decoding) as batches:
             while frames := await self._timed("decode", anext(batches, [])):
                 yield frames
                 self._on_progress(min(max((frames[-1].time_s - start_s) / max(end_s - start_s, 1e-3), 0), 1))

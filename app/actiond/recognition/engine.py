@@ -3,7 +3,6 @@
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from actiond.models.catalog import Catalog
 from actiond.models.detector import Detector
 from actiond.models.loader import Loader
 from actiond.models.naming import named_scorer
-from actiond.recognition.analysis import Analysis, Footage, follows_stream
+from actiond.recognition.analysis import Analysis, Footage, view_for
 from actiond.recognition.answers import answer_of, tags_of
 from actiond.recognition.pool import InferencePool, Priority
 from actiond.recognition.recording import Recording
@@ -79,8 +78,7 @@ class Engine:
     ) -> Result:
         model, scorer = await self.prepare(options, priority)
         started = time.perf_counter()
-        view = replace(model.card.sampling.view(options.region), causal=follows_stream(model, options))
-        async with self.open(source, view, options, priority) as footage:
+        async with self.open(source, view_for(model, options), options, priority) as footage:
             analysis = Analysis(footage, model, scorer, options, self.pool, priority, on_progress)
             analysis.seconds["decode"] += time.perf_counter() - started
             scores, segments = await analysis.run()

@@ -31,7 +31,7 @@ class Recording:
         return [self._frames[pick] for pick in picks]
 
     async def frames(
-        self, spans: Sequence[Span], count: int, *, cheap: bool, memory: int
+        self, spans: Sequence[Span], count: int, *, cheap: bool, memory: int, edited: bool = False
     ) -> AsyncGenerator[list[Any], None]:
         picks = sorted({pick for span in spans for pick in self._index.spread(span, count, cheap=False)})
         for start in range(0, len(picks), BATCH):

@@ -71,11 +71,6 @@ class ScenePipeline:
 
 
 def _cut_s(before: Encoded, after: Encoded) -> float:
-    """Encoders put a keyframe at a cut, and sampling prefers keyframes. Without that clue, guess halfway."""
-    if _is_keyframe(after) and not _is_keyframe(before):
-        return after.time_s
+    if isinstance(after.frame, Frame) and after.frame.cut_s is not None:
+        return after.frame.cut_s
     return (before.time_s + after.time_s) / 2
-
-
-def _is_keyframe(encoded: Encoded) -> bool:
-    return isinstance(encoded.frame, Frame) and encoded.frame.keyframe

@@ -11,6 +11,8 @@ from actiond.models.scores import Scores
 
 MIN_LENGTH_S = 1.5
 MAX_GAP_S = 2.0
+DETECTOR_GAP_S = 1.5
+"""Shorter, since a detector already holds an actor through pauses."""
 END_SHARE = 0.5
 """An action ends only when its confidence falls below this share of what it took to start."""
 STILL_SHARE = 0.1
@@ -88,7 +90,7 @@ class Segmenter:
             self._lanes = [_Lane(min_lengths_s, threshold, MAX_GAP_S, rivals=True)] if min_lengths_s else []
         else:
             self._lanes = [
-                _Lane({label: length_s}, threshold, 0 if label in latched else MAX_GAP_S, rivals=False)
+                _Lane({label: length_s}, threshold, 0 if label in latched else DETECTOR_GAP_S, rivals=False)
                 for label, length_s in min_lengths_s.items()
             ]
 

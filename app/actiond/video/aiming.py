@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import cv2
 import numpy as np
@@ -11,11 +12,14 @@ from actiond.core.regions import Region, centre, gap, is_part, longer_side, unio
 from actiond.video.changes import Blob, Change, blobs_in, compare, could_be_overlay
 from actiond.video.frames import View
 from actiond.video.picture import resize
+from actiond.video.spots import bulk, busy_spots
 
 THUMBNAIL = 64
 """A moving camera's motion is measured on grey pictures with this short side."""
 THUMBNAIL_CHANGE = 14
 MIN_MOVING_PIXELS = 4
+STRAYS = 0.05
+"""The share of its motion at each side that is left out, as a burnt-in clock should be."""
 CENTRE_CROP = 0.875
 """The usual square's side, as a share of the picture's short side."""
 CLOSEST_CROP = 0.4
@@ -25,6 +29,8 @@ SMALL_ACTOR = 0.6
 ACTOR_MARGIN = 1.3
 FEWEST_PIXELS = 80
 """The least side of a window's square, which keeps some surroundings. A followed actor's may be half of it."""
+ROWS_FOR_SPOTS = 320
+"""In a smaller picture, a part of it shows too little to be worth a look of its own."""
 DRIFT = 0.15
 """A stream's square follows a large actor who is this share of the picture's width from its centre."""
 STEADY_SHARE, STILL_STEADY_SHARE = 0.6, 0.3
@@ -87,6 +93,17 @@ class Aimer:
             self._aimed = True
         return self._aim
 
+    def other_squares(self, short_side: int) -> list[Square]:
+        """Up to the view's number of `others`: a fixed camera's busiest spots, but for one that the aim shows well."""
+        if not self._view.others or short_side < ROWS_FOR_SPOTS or not self.aim(short_side).fixed:
+            return []
+        masks = [change.mask for change in self._changes if change.fixed]
+        rows, columns = masks[0].shape
+        spots = (box for box in busy_spots(masks) if not could_be_overlay(box, rows))
+        squares = (_square_on(box, rows, columns, short_side) for box in spots)
+        others = (square for square in squares if not _shows_well(self._aim.square, square, rows, columns))
+        return list(islice(others, self._view.others))
+
     def _next_aim(self, last: Aim, short_side: int) -> Aim:
         steady = [change.mask for change in self._changes if change.fixed]
         needed = STILL_STEADY_SHARE if last.fixed and self._view.causal else STEADY_SHARE
@@ -105,10 +122,11 @@ class Aimer:
         if last.subject and is_part(subject, last.subject):
             return aim  # someone has come to rest, and only a hand moves
         square = _square_on(box, rows, columns, short_side)
-        if square.side >= SMALL_ACTOR and self._view.causal:
+        is_large = square.side >= SMALL_ACTOR or self._view.edited
+        if is_large and self._view.causal:
             latest = _main_actor(_actors_in(masks[-1]) or blobs)  # of a large actor's path, the latest part matters
             square = _following(last.square, _square_on(latest, rows, columns, short_side))
-        elif square.side >= SMALL_ACTOR:
+        elif is_large:
             square = self._around_motion(last.square)
         return replace(aim, square=square, subject=subject)
 
@@ -121,6 +139,11 @@ def _square_on(box: Region, rows: int, columns: int, short_side: int) -> Square:
     x, y = centre(box)
     side = max(ACTOR_MARGIN * longer_side(box) / min(rows, columns), FEWEST_PIXELS / short_side)
     return Square(x / columns, y / rows, side)
+
+
+def _shows_well(square: Square, part: Square, rows: int, columns: int) -> bool:
+    apart = max(abs(square.x - part.x) * columns, abs(square.y - part.y) * rows) / min(rows, columns)
+    return apart < square.side / 4 and part.side > square.side * 2 / 3
 
 
 def _following(last: Square, actor: Square) -> Square:
@@ -152,17 +175,11 @@ def _square_around(moving: np.ndarray) -> Square:
     """The centre crop, unless the motion is well away from the centre."""
     height, width = moving.shape
     short = min(height, width)
-    left, right = _extent(moving.sum(axis=0))
-    top, bottom = _extent(moving.sum(axis=1))
+    left, right = bulk(moving.sum(axis=0), strays=STRAYS)
+    top, bottom = bulk(moving.sum(axis=1), strays=STRAYS)
     x, y = (left + right) / 2, (top + bottom) / 2
     extent = max(right - left, bottom - top) / short
     off_centre = max(abs(x - width / 2), abs(y - height / 2)) / short
     if off_centre < 0.2:
         return Square()
     return Square(x / width, y / height, float(np.clip(extent * MARGIN, CLOSEST_CROP, CENTRE_CROP)))
-
-
-def _extent(counts: np.ndarray) -> tuple[int, int]:
-    """The range that holds the bulk of the motion, leaving out strays such as a burnt-in clock."""
-    low, high = np.searchsorted(counts.cumsum(), counts.sum() * np.array([0.05, 0.95]))
-    return int(low), int(high) + 1

@@ -35,10 +35,10 @@ class Video:
         return cast(list[Frame], await self.call("refine", count, cheap, then))
 
     async def frames(
-        self, spans: Sequence[Span], count: int, *, cheap: bool, memory: int
+        self, spans: Sequence[Span], count: int, *, cheap: bool, memory: int, edited: bool = False
     ) -> AsyncGenerator[list[Frame], None]:
         """`count` frames from each span, in batches; the next batch is decoded while the caller works."""
-        await self.call("plan", spans, count, cheap, memory)
+        await self.call("plan", spans, count, cheap, memory, edited)
         upcoming = asyncio.create_task(self.call("take", BATCH))
         try:
             while batch := await upcoming:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 from av.video.frame import VideoFrame
 
 from actiond.core.arrays import Pixels
@@ -81,20 +82,25 @@ class VideoFile:
         self._reach(picks, later)
         due_s = sorted(set(self._ahead) - set(self._index.times_s[later].tolist()))
         pictures = [(time_s, self._to_rgb(self._ahead.pop(time_s))) for time_s in due_s]
-        for _, picture in pictures:
-            self._framer.observe(picture)
-        return [self._framer.cut(*timed) for timed in pictures]
+        return self._framer.cut_together(pictures)
 
-    def plan(self, spans: Sequence[Span], count: int, cheap: bool, memory: int) -> None:
-        """Queue `count` frames from each span for `take`, each framed by the `memory` frames around it."""
+    def plan(self, spans: Sequence[Span], count: int, cheap: bool, memory: int, edited: bool = False) -> None:
+        """Queue `count` frames from each span for `take`, each framed by the `memory` frames around it.
+
+        Footage that is `edited` is framed with look-ahead whatever the view, and its frames say where cuts may be.
+        """
         picks = {pick for span in spans for pick in self._index.spread(span, count, cheap=cheap, pulse=self._pulse)}
         quiet = quiet_spans(self._scan, self._decoder) if cheap and len(spans) == 1 else []
-        self._queue = self._follow(list(picks), quiet, memory)
+        if edited:
+            view = replace(self._view, causal=False, edited=True)
+            self._queue = self._with_cuts(self._follow(list(picks), quiet, view, memory))
+        else:
+            self._queue = self._follow(list(picks), quiet, self._view, memory)
 
     def take(self, count: int) -> list[Frame]:
         return list(islice(self._queue, count))
 
-    def _follow(self, picks: list[int], quiet: list[Span], memory: int) -> Iterator[Frame]:
+    def _follow(self, picks: list[int], quiet: list[Span], view: View, memory: int) -> Iterator[Frame]:
         """The picks in a `quiet` span are not decoded: the keyframe that starts it stands for them."""
         changing, repeats_s = self._part_by_quiet(picks, quiet)
         keyframes = [self._index.shown_at(start_s) for start_s in repeats_s]
@@ -107,10 +113,20 @@ class VideoFile:
                 picture = self._to_rgb(frame)
                 yield from ((shown_s, picture) for shown_s in framed_s.get(time_s, [time_s]))
 
-        keyframes_s = {float(self._index.times_s[pick]) for pick in changing if self._index.entry[pick] == pick}
-        for frame in framed(self._view, memory, pictures()):
-            yield replace(frame, keyframe=frame.time_s in keyframes_s)
+        for frame in framed(view, memory, pictures()):
+            yield frame
             yield from (replace(frame, time_s=time_s) for time_s in copied_s.get(frame.time_s, []))
+
+    def _with_cuts(self, frames: Iterator[Frame]) -> Iterator[Frame]:
+        """A new picture takes the most bytes, so a cut between two frames is at the largest packet between them."""
+        shown = self._index.shown
+        times_s, sizes = self._index.times_s[shown], np.asarray(self._scan.sizes)[shown]
+        first = 0
+        for frame in frames:
+            end = int(np.searchsorted(times_s, frame.time_s, side="right"))
+            largest = first + int(sizes[first:end].argmax()) if end > first else end - 1
+            yield replace(frame, cut_s=float(times_s[largest]))
+            first = end
 
     def _part_by_quiet(self, picks: list[int], quiet: list[Span]) -> tuple[list[int], dict[float, list[float]]]:
         """The picks outside the `quiet` spans; and the times of those inside, by their span's start."""

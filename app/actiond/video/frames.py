@@ -19,6 +19,10 @@ class View:
     """Frame each picture as a live stream would, knowing only those before it."""
     actors: bool = False
     """Give a crop of each actor instead of one picture. It needs `causal`."""
+    others: int = 0
+    """Where a clip is read as one window: how many more spots of a fixed camera to cut out, beside its main actor."""
+    edited: bool = False
+    """The footage is edited or hand-held: somebody has framed its actors already, even in shots from a tripod."""
 
 
 @dataclass(frozen=True)
@@ -38,10 +42,12 @@ class Frame:
     """On a fixed camera, where the main actor is or was last seen."""
     actors: "tuple[Actor, ...]" = ()
     """Only in a view of actors, whose own picture is empty."""
+    others: "tuple[Frame, ...]" = ()
+    """The further spots that the view asks for. Frames that are given out together have the same ones."""
     mirrored: bool = False
     """Whether `picture` was flipped left to right."""
-    keyframe: bool = False
-    """Whether a file's encoder started afresh here, as it does at a cut. Set only on frames that are read in order."""
+    cut_s: float | None = None
+    """In edited footage: if there was a cut since the frame before, when it most likely was."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Cut what a model is shown out of a video's pictures."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import cv2
@@ -67,6 +67,23 @@ class Framer:
         else:
             crop, box = np.ascontiguousarray(shrink(part, self.view.size)), self.view.region
         return Frame(time_s, crop, box, moved, aim.fixed, aim.activity, aim.subject)
+
+    def cut_together(self, pictures: Sequence[tuple[float, Pixels]]) -> list[Frame]:
+        """Pictures of one window, in the same squares."""
+        for _, picture in pictures:
+            self.observe(picture)
+        if not pictures:
+            return []
+        squares = self._aimer.other_squares(min(self._region(pictures[0][1]).shape[:2]))
+        frames = []
+        for time_s, picture in pictures:
+            frame = self.cut(time_s, picture)
+            others = []
+            for square in squares:
+                crop, box = self._crop(self._region(picture), square)
+                others.append(replace(frame, picture=_scaled(crop, self.view.size), box=box, subject=box))
+            frames.append(replace(frame, others=tuple(others)))
+        return frames
 
     def _follow_actors(self, time_s: float, part: Pixels) -> Frame:
         grey = grey_of(part)
