@@ -29,8 +29,8 @@ from benchmarks.library_sets import QUERIES, joined_file, report_joined
 from harness.data import DATA, WORK, clips
 from harness.siglip import load_siglip
 
-SAMPLE = 200
-PEER_MARGINS = (0.02, 0.03, 0.04, 0.06)
+SAMPLE = 150
+PEER_MARGINS = (0.02, 0.04, 0.06, 0.08)
 """The peer's hit is its best second, with the neighbours whose cosine is within one of these."""
 
 

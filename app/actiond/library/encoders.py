@@ -2,7 +2,8 @@
 
 import asyncio
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, cast
@@ -55,13 +56,20 @@ class Encoders:
         siglip = await engine.loader.siglip()
         return cls(siglip, vtn, await asyncio.to_thread(shipped_lexicon), engine.pool)
 
-    async def entries(self, looks: Sequence[Look], priority: Priority) -> Entries:
+    async def entries(
+        self, looks: Sequence[Look], priority: Priority, threads: asyncio.Semaphore | None = None
+    ) -> Entries:
         """Each picture is a piece of work of its own, so more urgent work waits for one at most."""
         entries = np.zeros(len(looks), ENTRY)
         if not looks:
             return entries
-        pictures = [self.pool.run(priority, self.siglip.pictures, [look.picture], len(look.picture)) for look in looks]
-        vectors = await asyncio.gather(*pictures, *(self._motion(look, priority) for look in looks))
+
+        async def in_turn(encode: Callable[[Look, Priority], Awaitable[Floats]], look: Look) -> Floats:
+            async with threads or nullcontext():
+                return await encode(look, priority)
+
+        work = (in_turn(encode, look) for encode in (self._picture, self._motion) for look in looks)
+        vectors = await asyncio.gather(*work)
         await self.pool.run(priority, self._fill, entries, np.vstack(vectors[: len(looks)]), vectors[len(looks) :])
         entries["start_s"] = [look.start_s for look in looks]
         entries["end_s"] = [look.end_s for look in looks]
@@ -69,6 +77,9 @@ class Encoders:
         entries["frames"] = [len(look.frames) for look in looks]
         entries["follows_cut"] = [look.follows_cut for look in looks]
         return entries
+
+    async def _picture(self, look: Look, priority: Priority) -> Floats:
+        return await self.pool.run(priority, self.siglip.pictures, [look.picture], len(look.picture))
 
     async def _motion(self, look: Look, priority: Priority) -> Floats:
         window = await self.pool.encode(priority, self.vtn.encoder(), look.frames, in_order=False)

@@ -2,12 +2,13 @@
 
 import asyncio
 import math
-from collections.abc import Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing, suppress
 from pathlib import Path
 
 import numpy as np
 
+from actiond.core.concurrency import cancel
 from actiond.core.errors import InvalidError, SourceError
 from actiond.core.settings import Settings
 from actiond.library.encoders import Encoders
@@ -15,7 +16,7 @@ from actiond.library.entries import Entries
 from actiond.library.parts import OvertakenError, Parts, Run
 from actiond.library.survey.looks import Look
 from actiond.library.survey.planner import Stretch
-from actiond.library.survey.process import survey
+from actiond.library.survey.process import Facts, survey
 from actiond.library.tags import Tagger
 from actiond.recognition.engine import Engine
 from actiond.recognition.pool import Priority
@@ -62,10 +63,9 @@ class Indexer:
         threads = min(max(self._engine.pool.count // self._running, 1), 8)
         span = run.indexed_s, math.inf
         stretches = survey(path, span, threads=threads, niceness=NICENESS, patience_s=self._patience_s)
-        async with aclosing(stretches):
-            async for stretch, facts in stretches:
-                looks = [look for look in stretch.looks if isinstance(look, Look)]
-                draft.add(stretch, await encoders.entries(looks, Priority.JOB))
+        async with aclosing(stretches), aclosing(self._encoded(encoders, stretches)) as encoded:
+            async for stretch, facts, entries in encoded:
+                draft.add(stretch, entries)
                 is_full = len(draft.jpegs) >= PART_ENTRIES or stretch.end_s - run.indexed_s >= PART_S
                 if is_full or not run.indexed_s or stretch.end_s >= facts.duration_s:
                     if await _state_of(path) != state:
@@ -73,6 +73,22 @@ class Indexer:
                     run = await self._parts.advance(run, stretch.end_s, facts, *draft.take())
                 on_progress(min(stretch.end_s / facts.duration_s, 1))
         return run
+
+    async def _encoded(
+        self, encoders: Encoders, stretches: AsyncIterator[tuple[Stretch, Facts]]
+    ) -> AsyncGenerator[tuple[Stretch, Facts, Entries], None]:
+        """A core is left free until the next stretch is there. The decoder yields to the encoders, and would otherwise
+        run only when they have nothing to do."""
+        upcoming = asyncio.ensure_future(anext(stretches, None))
+        try:
+            while surveyed := await upcoming:
+                upcoming = asyncio.ensure_future(anext(stretches, None))
+                threads = asyncio.Semaphore(max(encoders.pool.count - 1, 1))
+                upcoming.add_done_callback(lambda _, threads=threads: threads.release())  # type: ignore[misc]
+                looks = [look for look in surveyed[0].looks if isinstance(look, Look)]
+                yield *surveyed, await encoders.entries(looks, Priority.JOB, threads)
+        finally:
+            await cancel([upcoming])
 
     async def _follow(self, video: str) -> Run:
         """Wait for as long as another process makes progress."""
