@@ -10,8 +10,9 @@ from ulid import ULID
 
 from actiond.core.concurrency import cancel
 from actiond.core.errors import ConflictError, NotFoundError
-from actiond.live.cameras import CameraSettings
+from actiond.live.camera_settings import CameraSettings
 from actiond.live.event_list import Event, EventFilter
+from actiond.live.events import Audience
 from actiond.notify.outbox import Outbox
 from actiond.storage.fences import Fence, LeaseLostError
 from actiond.storage.tables.cameras import cameras
@@ -19,7 +20,7 @@ from actiond.worker.recorder import EventRecorder, Pictures
 
 pytestmark = pytest.mark.anyio
 
-HOOK = "http://127.0.0.1/hook"
+HOOK, NOBODY = Audience("http://127.0.0.1/hook"), Audience()
 
 
 def event_at(seconds, phase="start", camera="yard", label="fall", **fields):
@@ -59,7 +60,7 @@ async def test_a_worker_that_lost_its_camera_cannot_write_and_downtime_is_not_co
 async def test_an_outage_is_one_event_whichever_workers_see_it(services):
     news = []
     for phase in ("online", "offline", "offline", "online", "online"):
-        news.append(await services.events.record(await take_over(services), Event(phase=phase, camera="yard"), None))
+        news.append(await services.events.record(await take_over(services), Event(phase=phase, camera="yard"), NOBODY))
     online, offline = await listed(services)
     assert news == [False, True, False, True, False] and online.closes == offline.id
 
@@ -70,7 +71,9 @@ async def test_every_combination_of_filters_pages_through_exactly_its_events(ser
         start = event_at(second, camera=pick("ab"), label=pick(["Fall", "fight"]))
         recorded += [start, event_at(second + 1, "end", start.camera, start.label, closes=start.id)]
     for event in recorded:
-        await services.events.record(fence, event, None)
+        await services.events.record(fence, event, NOBODY)
+    for start, end in zip(recorded[::2], recorded[1::2], strict=True):
+        start.ended_at = end.time
     choices = [None, "a"], [None, "fall", "rare"], [None, "end"], [(None, None), (1010, 1040)]
     for camera, label, phase, (since, before) in itertools.product(*choices):
         filters = {"camera": camera, "label": label, "phase": phase, "since": since, "until": before, "limit": 7}
@@ -90,7 +93,7 @@ async def test_old_events_expire_with_their_pictures_unless_they_are_open(servic
     old, outage, new = event_at(long_ago), event_at(long_ago, "offline", label=None), event_at(time.time())
     for event in (old, event_at(long_ago + 1, "end", closes=old.id), outage, new):
         await services.events.keep_pictures(event.id, b"jpeg", [])
-        await services.events.record(fence, event, None)
+        await services.events.record(fence, event, NOBODY)
     await services.events.expire()
     assert await listed(services) == [new, outage] and await services.events.snapshot(new.id) == b"jpeg"
     with pytest.raises(NotFoundError):
@@ -99,7 +102,7 @@ async def test_old_events_expire_with_their_pictures_unless_they_are_open(servic
 
 async def test_events_wait_with_their_true_times_while_the_database_is_away(services):
     published = []
-    recorder = EventRecorder(services.events, "yard", None, published.append)
+    recorder = EventRecorder(services.events, "yard", NOBODY, published.append)
     await services.database.execute(text("ALTER TABLE fences RENAME TO away"))
     recording = asyncio.create_task(recorder.run())
     start = event_at(time.time() - 2)
@@ -111,6 +114,7 @@ async def test_events_wait_with_their_true_times_while_the_database_is_away(serv
     await services.database.execute(text("ALTER TABLE away RENAME TO fences"))
     await until(lambda: recorder.is_idle and not recorder.problem)
     await cancel([recording])
+    start.ended_at = end.time
     assert await listed(services) == [end, start] and published == [start, end]
     assert await services.events.snapshot(start.id) == b"jpeg"
 
@@ -119,7 +123,7 @@ async def test_an_event_does_not_wait_for_pictures_that_cannot_be_stored(service
     await services.open()
     obstacle, published = services.settings.data_dir / "snapshots", []
     obstacle.touch()
-    recorder = EventRecorder(services.events, "yard", None, published.append)
+    recorder = EventRecorder(services.events, "yard", NOBODY, published.append)
     recording = asyncio.create_task(recorder.run())
     recorder.add(start := event_at(time.time()), Pictures(b"jpeg", []))
     recorder.add(event_at(time.time(), "end", closes=start.id))

@@ -1,4 +1,4 @@
-"""The WebSockets: a client's own stream, and a camera's messages."""
+"""The WebSockets: a client's own stream, a camera's messages, and all cameras' events."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -14,7 +14,7 @@ from actiond.core.concurrency import cancel, race
 from actiond.core.errors import ActiondError, BusyError, InvalidError, UnavailableError
 from actiond.jobs.dispatch import STREAMS, Replies, offer
 from actiond.jobs.orders import StreamOrder
-from actiond.live.cameras import channel_of
+from actiond.live.cameras import EVENTS_CHANNEL, channel_of
 from actiond.live.pipes import FINISHED, PipeWriter
 from actiond.network.links import Link
 from actiond.schema.messages import Failure, Status
@@ -71,6 +71,16 @@ async def camera_live(socket: WebSocket, name: str, services: Shared) -> None:
             (status,) = await services.cameras.statuses([name])
             await socket.send_text(Status(state=status.state, detail=status.detail).model_dump_json())
             await race(until_gone(), _relay(socket, inbox.get))
+
+
+@router.websocket("/events/live")
+async def events_live(socket: WebSocket, services: Shared) -> None:
+    async def until_gone() -> NoReturn:
+        while True:
+            await _receive(socket)
+
+    async with _accepted(socket), services.broker.subscribe(EVENTS_CHANNEL) as inbox:
+        await race(until_gone(), _relay(socket, inbox.get))
 
 
 @asynccontextmanager

@@ -4,16 +4,19 @@ from datetime import UTC, datetime
 from typing import Any, get_args
 
 from pydantic import Field
-from sqlalchemy import Select, select, union_all
+from sqlalchemy import Select, select, union_all, update
 from ulid import ULID
 
 from actiond.core.labels import same_key
-from actiond.schema.messages import LiveEvent
+from actiond.schema.messages import LiveEvent, Phase
 from actiond.schema.pages import Paging
 from actiond.schema.results import left_out_if_none
+from actiond.storage.database import Transaction, parse_record
 from actiond.storage.tables.cameras import events
 
-PHASES: tuple[str, ...] = get_args(LiveEvent.model_fields["phase"].annotation)
+PHASES: tuple[str, ...] = get_args(Phase)
+COUNTERPARTS: dict[Phase, Phase] = {"offline": "online", "behind": "caught_up", "impaired": "restored"}
+"""What can be the matter with a camera, and the phase that ends each."""
 
 
 class Event(LiveEvent):
@@ -22,9 +25,14 @@ class Event(LiveEvent):
     time: datetime = Field(default_factory=lambda: datetime.now(UTC))
     """When it was raised."""
     closes: str | None = left_out_if_none()
-    """The id of the `start` that this ends, or of the `offline`."""
+    """The id of the event that this one ends."""
+    ended_at: datetime | None = left_out_if_none()
+    """When the event that ends this one was raised, once there is one."""
     detail: str | None = left_out_if_none()
     snapshot_url: str | None = left_out_if_none()
+    clip_url: str | None = left_out_if_none()
+    wrong: bool = False
+    """Whether a user has marked it as wrong."""
 
 
 class EventFilter(Paging):
@@ -56,6 +64,15 @@ def page_query(wanted: EventFilter) -> Select[Any]:
     merged = union_all(*(newest.where(events.c.phase == phase).subquery().select() for phase in phases)).subquery()
     ids = select(merged.c.id).order_by(merged.c.id.desc()).limit(wanted.limit + 1)
     return select(*events.c["id", "record"]).where(events.c.id.in_(ids)).order_by(events.c.id.desc())
+
+
+async def amend(transaction: Transaction, id: str, **changes: Any) -> None:
+    """Change a stored event, if it is still kept."""
+    stored = select(events.c.record).where(events.c.id == id).with_for_update()
+    record = (await transaction.execute(stored)).scalar()
+    if record and (event := parse_record(Event, record, f"event {id}")):
+        amended = event.model_copy(update=changes).model_dump_json()
+        await transaction.execute(update(events).where(events.c.id == id).values(record=amended))
 
 
 def id_at(moment: datetime) -> str:

@@ -8,8 +8,9 @@ from functools import partial
 from actiond.core.regions import Region
 from actiond.live.backlog import Backlog
 from actiond.live.clips import PacketRing
+from actiond.live.rules import Rules
 from actiond.live.sources import CameraSource
-from actiond.live.zones import Alerts, Rules, Zone
+from actiond.live.zones import Alerts, Zone
 from actiond.models.base import Model, Scorer
 from actiond.network.guard import Guard
 from actiond.network.links import Link

@@ -4,25 +4,11 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from actiond.core.labels import same_key
+from actiond.live.rules import Rules
 from actiond.recognition.pipeline import Pipeline
-from actiond.recognition.segments import MIN_LENGTH_S, Episode, Segmenter, Step
+from actiond.recognition.segments import Episode, Segmenter, Step
 from actiond.recognition.windows import SlidingWindow
 from actiond.schema.messages import LiveEvent
-
-
-@dataclass(frozen=True)
-class Rules:
-    """Which actions become events."""
-
-    alert_on: Sequence[str] | None = None
-    min_duration_s: float = MIN_LENGTH_S
-    cooldown_s: float = 0
-
-    def min_lengths_s(self, labels: Sequence[str]) -> dict[int, float]:
-        """For each of the labels that may raise events, by its number."""
-        wanted = {same_key(label) for label in self.alert_on or labels}
-        return {number: self.min_duration_s for number, label in enumerate(labels) if same_key(label) in wanted}
 
 
 class Alerts:
@@ -62,7 +48,7 @@ class Alerts:
     def _end(self, episode: Episode) -> list[LiveEvent]:
         if self._unannounced.pop(episode.label, None):
             return []
-        self._quiet_until_s[episode.label] = episode.end_s + self._rules.cooldown_s
+        self._quiet_until_s[episode.label] = episode.end_s + self._rules.cooldown_of(self._labels[episode.label])
         return [self._event(episode, ended=True)]
 
     def _event(self, episode: Episode, *, ended: bool) -> LiveEvent:

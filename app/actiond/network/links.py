@@ -27,6 +27,16 @@ class Link(Strict):
     def address(self, schemes: tuple[str, ...] = HTTP + RTSP) -> "Address":
         return Address.parse(self.url, schemes, username=self.username, password=self.password)
 
+    def moved_to(self, url: str) -> "Link":
+        """With another URL. The login comes along only to the same host and port, and if that URL has none."""
+        here, there = self.address(), Address.parse(url, HTTP + RTSP)
+        if url.strip() == str(here):  # as it is shown, with its secrets left out
+            return self
+        if there.logins or (here.scheme, here.authority) != (there.scheme, there.authority):
+            return Link(url=url, verify_tls=self.verify_tls)
+        typed, _ = _split_login(here.scheme, self.url.strip().partition("://")[2])
+        return self.model_copy(update={"url": url.replace("://", f"://{typed}@", 1) if typed else url})
+
 
 @dataclass(frozen=True)
 class Address:

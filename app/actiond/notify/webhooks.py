@@ -17,6 +17,7 @@ from actiond.core.settings import Settings
 from actiond.network.guard import Guard
 from actiond.network.http import request
 from actiond.network.links import HTTP, Address
+from actiond.notify.links import with_public_links
 from actiond.notify.outbox import Message, Outbox
 from actiond.notify.sender import Outcome, Sender
 from actiond.storage.blobs import Blobs
@@ -32,6 +33,7 @@ class Webhooks:
     def __init__(self, settings: Settings, database: Database, blobs: Blobs, guard: Guard) -> None:
         self._blobs, self._guard = blobs, guard
         self._secret = settings.webhook_secret.get_secret_value() if settings.webhook_secret else None
+        self._public_url = settings.public_url
         self._outbox = Outbox(database, "webhook")
         self.sender = Sender(self._outbox, self._post, metrics.WEBHOOKS)
 
@@ -40,7 +42,8 @@ class Webhooks:
             await self._guard.precheck(Address.parse(url, HTTP))
 
     async def queue(self, transaction: Transaction, id: str, url: str, kind: str, data: BaseModel) -> None:
-        body = {"type": kind, "timestamp": datetime.now(UTC).isoformat(), "data": data.model_dump(mode="json")}
+        values = with_public_links(data, self._public_url)
+        body = {"type": kind, "timestamp": datetime.now(UTC).isoformat(), "data": values}
         await self._outbox.put(transaction, url, id, json.dumps(body))
 
     async def secret(self) -> str:

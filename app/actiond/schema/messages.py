@@ -5,6 +5,7 @@ from typing import Literal
 from actiond.schema.results import Answer, Box, Documented, left_out_if_none
 
 State = Literal["connecting", "online", "behind", "offline"]
+Phase = Literal["start", "end", "offline", "online", "behind", "caught_up", "impaired", "restored"]
 
 
 class LivePrediction(Answer):
@@ -18,7 +19,7 @@ class LivePrediction(Answer):
 
 class LiveEvent(Documented):
     type: Literal["event"] = "event"
-    phase: Literal["start", "end", "offline", "online"]
+    phase: Phase
     label: str | None = None
     score: float | None = None
     confidence: float | None = left_out_if_none()

@@ -10,7 +10,9 @@ from functools import partial
 from actiond.core.concurrency import cancel, every
 from actiond.core.errors import UnavailableError
 from actiond.jobs.dispatch import READY
-from actiond.live.cameras import CameraSettings, channel_of
+from actiond.live.camera_settings import CameraSettings
+from actiond.live.cameras import channel_of
+from actiond.live.events import Audience
 from actiond.services import Services
 from actiond.storage.broker.leases import LEASE_S, exclusively, lease_key
 from actiond.storage.fences import Fence
@@ -80,7 +82,7 @@ class Fleet:
     async def _close_events_of_removed(self, cameras: dict[str, CameraSettings]) -> None:
         events = self._services.events
         for name in await events.cameras_with_open() - set(cameras):
-            close = partial(events.take_over, Fence(channel_of(name)), name, None, removed=True)
+            close = partial(events.take_over, Fence(channel_of(name)), name, Audience(), removed=True)
             await exclusively(self._services.broker, channel_of(name), close)
 
     async def _stop(self, names: Iterable[str]) -> None:

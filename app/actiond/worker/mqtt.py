@@ -12,7 +12,8 @@ import aiomqtt
 from actiond.core.concurrency import race
 from actiond.core.errors import UnavailableError
 from actiond.core.labels import same_key
-from actiond.live.cameras import CameraSettings, CameraStatus
+from actiond.live.camera_settings import CameraSettings
+from actiond.live.cameras import CameraStatus
 from actiond.network.links import Address
 from actiond.network.tls import tls_context
 from actiond.notify.sender import POLL_S

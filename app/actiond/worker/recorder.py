@@ -12,7 +12,7 @@ from actiond.core.concurrency import every, race
 from actiond.core.errors import UnavailableError
 from actiond.live.cameras import channel_of
 from actiond.live.event_list import Event
-from actiond.live.events import Events
+from actiond.live.events import Audience, Events
 from actiond.storage.fences import Fence
 from actiond.video.frames import Frame
 
@@ -33,9 +33,12 @@ class Pictures:
 
 
 class EventRecorder:
-    def __init__(self, events: Events, camera: str, webhook_url: str | None, publish: Callable[[Event], None]) -> None:
+    def __init__(self, events: Events, camera: str, audience: Audience, publish: Callable[[Event], None]) -> None:
         """`publish` is given each event once: when it is recorded or, for an action, when that first fails."""
-        self._events, self._camera, self._webhook_url, self._publish = events, camera, webhook_url, publish
+        self._events = events
+        self._camera = camera
+        self.audience = audience
+        self._publish = publish
         self._fence = Fence(channel_of(camera))
         self._has_taken_over = False
         self._waiting: deque[Event] = deque()
@@ -64,9 +67,11 @@ class EventRecorder:
         """Record for ever. Raises `LeaseLostError` once another worker has the camera."""
         await race(self._record_for_ever(), every(LATE_PICTURES_EVERY_S, self._keep_late_pictures))
 
-    async def flush(self) -> None:
-        """Make a last attempt at whatever is waiting."""
+    async def flush(self, *, removed: bool) -> None:
+        """Make a last attempt at whatever is waiting. If the camera was `removed`, its outage ends too."""
         await self._record_waiting()
+        if removed:
+            await self._events.take_over(self._fence, self._camera, self.audience, removed=True)
         await self._keep_late_pictures()
 
     async def _record_for_ever(self) -> None:
@@ -83,7 +88,7 @@ class EventRecorder:
 
     async def _record_waiting(self) -> None:
         if not self._has_taken_over:
-            await self._events.take_over(self._fence, self._camera, self._webhook_url)
+            await self._events.take_over(self._fence, self._camera, self.audience)
             self._has_taken_over = True
         while self._waiting:
             await self._record(self._waiting[0])
@@ -101,7 +106,7 @@ class EventRecorder:
             with suppress(UnavailableError, TimeoutError):
                 async with asyncio.timeout(PICTURES_WAIT_S):
                     await self._keep_pictures(event.id)
-        is_news = await self._events.record(self._fence, event, self._webhook_url)
+        is_news = await self._events.record(self._fence, event, self.audience)
         if is_news and event.id not in self._published:
             self._publish(event)
         self._published.discard(event.id)

@@ -12,10 +12,11 @@ from pydantic import BaseModel
 from actiond.core import metrics
 from actiond.core.concurrency import every, race, surviving
 from actiond.core.errors import ActiondError, UnavailableError
-from actiond.live.cameras import CameraSettings, CameraStatus, channel_of, snapshot_key
+from actiond.live.camera_settings import CameraSettings
+from actiond.live.cameras import CameraStatus, channel_of
 from actiond.live.event_list import Event
+from actiond.live.events import Audience
 from actiond.live.session import Message, Session
-from actiond.live.zones import Rules
 from actiond.models.cards import Card
 from actiond.recognition.pool import Priority
 from actiond.schema.messages import LiveEvent, LivePrediction, Status
@@ -41,7 +42,9 @@ class CameraWatcher:
         self._session: Session | None = None
         self._open_ids: dict[tuple[str | None, str | None], str] = {}
         """The actions that are going on, by zone and label."""
-        self._recorder = EventRecorder(services.events, name, settings.webhook_url, self._publish)
+        self._recorder = EventRecorder(
+            services.events, name, Audience(settings.webhook_url, settings.notify), self._publish
+        )
         self._unpublished = Inbox()
         self._snapshot_at = -math.inf
 
@@ -64,7 +67,7 @@ class CameraWatcher:
             for metric in (metrics.CAMERA_LAG, metrics.CAMERA_DROPS, metrics.CAMERA_ONLINE):
                 metric.remove(self._name)
             with surviving():
-                await self._recorder.flush()
+                await self._recorder.flush(removed=False)
                 await self._publish_rest()
 
     async def _watch(self) -> None:
@@ -81,7 +84,7 @@ class CameraWatcher:
     async def _watch_with_one_model(self) -> None:
         settings, engine = self.settings, self._runner.engine
         model, scorer = await self._runner.prepare(settings, Priority.REQUEST)
-        rules = Rules(settings.alert_on, settings.min_duration_s, settings.cooldown_s)
+        rules = settings.rules()
         session = self._session = Session(
             engine.pool, model, scorer, settings, self._tell, regions=settings.zones, rules=rules, snapshots=True
         )
@@ -169,7 +172,9 @@ class CameraWatcher:
             metrics.CAMERA_DROPS.labels(self._name).inc(session.drops)
             session.drops = 0
             if session.snapshot and time.monotonic() - self._snapshot_at > SNAPSHOT_EVERY_S:
-                await self._services.broker.set(snapshot_key(self._name), session.snapshot, 3 * SNAPSHOT_EVERY_S)
+                await self._services.cameras.report_snapshot(
+                    self._name, self.settings, session.snapshot, 3 * SNAPSHOT_EVERY_S
+                )
                 self._snapshot_at = time.monotonic()
         await self._services.cameras.report(self._name, self._shown_status())
 

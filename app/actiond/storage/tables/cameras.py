@@ -1,6 +1,6 @@
 """Cameras, their events, and which worker may write them."""
 
-from sqlalchemy import Boolean, Column, Double, Index, Table, text
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, LargeBinary, Table, text
 
 from actiond.storage.tables.columns import Text, metadata
 
@@ -30,6 +30,25 @@ events = Table(
     Index(None, "label_key", "phase", "id"),
     Index(None, "camera", "label_key", "phase", "id"),
     Index("open_events", "seen_at", sqlite_where=_IS_OPEN, postgresql_where=_IS_OPEN),
+)
+
+event_clips = Table(
+    "event_clips",
+    metadata,
+    Column("event", Text, primary_key=True),
+    Column("size", BigInteger, nullable=False),
+)
+
+wrong_marks = Table(
+    "wrong_marks",
+    metadata,
+    Column("event", Text, primary_key=True),  # which may have expired
+    Column("camera", Text, nullable=False),
+    Column("record", Text, nullable=False),
+    Column("crop", LargeBinary, nullable=False),
+    Column("vector", LargeBinary),
+    Column("encoder", Text),  # the digest of the one that made the vector
+    Index("wrong_marks_by_camera", "camera"),
 )
 
 fences = Table(
