@@ -65,13 +65,17 @@ async def quality():
             precisions.append(_precision(hits, others, clip.label))
         print(f"ucf18, by example, without the clip's own group: mAP {np.mean(precisions):.3f}", flush=True)
 
-        present, right = QUERIES["reported"]["present"], 0
+        present, listed, judged = QUERIES["reported"]["present"], 0, 0
         for text, names in present.items():
             hits = (await library.find_text(text, SearchOptions(top_k=1))).items
-            right += (is_right := bool(hits) and Path(hits[0].source).stem in names)
-            if not is_right:
-                print(f"  {text}: {[(hit.folder, hit.source, hit.thumbnail_url) for hit in hits] or 'nothing'}")
-        print(f"Descriptions with a right first hit: {right} of {len(present)}")
+            first = Path(hits[0].source).stem if hits else None
+            if first in names:
+                listed += 1
+            elif first in QUERIES["reported"]["judged"].get(text, ()):
+                judged += 1
+            else:
+                print(f"  {text}: {hits[0].thumbnail_url if hits else 'nothing'}")
+        print(f"Of {len(present)} descriptions, {listed} have a listed file first, and {judged} another that is right")
         absent = QUERIES["reported"]["absent"]
         answered = [text for text in absent if (await library.find_text(text, SearchOptions(top_k=1))).items]
         print(f"Absent things that return nothing: {len(absent) - len(answered)} of {len(absent)}; not {answered}")

@@ -1,7 +1,8 @@
 """What the numbers in `library/queries.py` were chosen by: training clips, and descriptions that are not reported.
 
 It reads the library that `python -m benchmarks.library index` made. Weights are chosen for the best precision, slopes
-by logistic regression, and the constant for things so that about 85 % of absent ones stay below a logit of 0.
+by logistic regression, and the constant for things so that about 85 % of absent ones stay below a logit of 0 in a
+library of 1,500 looks; fewer pass in the 600 that are used here.
 """
 
 import sqlite3

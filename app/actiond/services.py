@@ -47,6 +47,7 @@ class Services:
         """Refuse to start, with the reason, if the data folder, the bucket or the database cannot be used."""
         self.uploads.make_folder()
         await self.database.open()
+        await self.events.phones.check()
 
     async def close(self) -> None:
         await self.broker.close()

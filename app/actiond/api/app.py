@@ -30,7 +30,8 @@ def create_app(settings: Settings, *, api: bool = True) -> FastAPI:
     app = FastAPI(
         title="actiond",
         version=version("actiond"),
-        description="Tells you what is happening in your video. The WebSockets are `/live` and `/cameras/{name}/live`.",
+        description="Tells you what is happening in your video. "
+        "The WebSockets are `/live`, `/cameras/{name}/live` and `/events/live`.",
         lifespan=lifespan,
         responses=problems.DOCUMENTED,
         docs_url=None,

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.responses import FileResponse
 from pydantic import Field
 
-from actiond.api.cameras import JPEG
+from actiond.api.events import JPEG
 from actiond.api.intake import Shared, receive, while_connected
 from actiond.api.jobs import Delivery, accept
 from actiond.api.openapi import video_body

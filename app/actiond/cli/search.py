@@ -83,6 +83,11 @@ async def _export(runner: Runner, hits: list[Hit], folder: Path) -> None:
 async def _export_hit(runner: Runner, hit: Hit, path: Path) -> None:
     services = runner.services
     if hit.video is None:
-        raise InvalidError(f"A camera's event is not cut from a file. Fetch {hit.clip_url} from the server.")
+        clip = await services.events.clip(hit.event or "")
+        try:
+            path.write_bytes(clip)
+        except OSError as error:
+            raise InvalidError(f"The clip cannot be written: {error.strerror}.") from None
+        return
     source = await services.videos.originals.local(await services.videos.row(hit.video))
     await services.clips.write(source, path, hit.start_s, hit.end_s)

@@ -72,6 +72,8 @@ class Worker:
             self._lead("event-indexer", 3, self._runner.library.index_events),
             self._lead("library-upkeep", 5, self._runner.library.keep_up),
         ]
+        if services.settings.notify_urls:
+            duties.append(self._lead("notifier", 1, services.events.phones.sender.run))
         if services.settings.mqtt_url:
             duties.append(self._lead("mqtt", 2, Bridge(services).run))
         return duties
