@@ -32,6 +32,10 @@ PROBES = (0.1, 0.5, 0.9)
 """Where in a recording to look whether its camera is fixed."""
 OTHER_SPOTS, FRAMES_A_SPOT = 4, 4
 """What is spent at most on the rest of a fixed camera's picture."""
+SPOT_ODDS = 1 / 3
+"""Each further look is a further chance to be wrong, so it needs more evidence."""
+SCENERY_PIXELS = 160
+"""The labels of a model of whole scenes need more of an actor's surroundings."""
 UNDECODABLE = "No frame of this video could be decoded. It is damaged or encrypted; save it again."
 
 
@@ -41,9 +45,14 @@ def follows_stream(model: Model, options: ClassifyOptions) -> bool:
 
 
 def view_for(model: Model, options: ClassifyOptions) -> View:
-    """Whoever names a label is looking for it, wherever in the picture it is."""
     view = model.card.sampling.view(options.region)
-    return replace(view, causal=follows_stream(model, options), others=OTHER_SPOTS if options.labels else 0)
+    if follows_stream(model, options):
+        return replace(view, causal=True)
+    if options.labels:  # whoever names a label is looking for it, wherever in the picture it is
+        return replace(view, others=OTHER_SPOTS)
+    if isinstance(model, TellsScenes):
+        return replace(view, fewest_pixels=SCENERY_PIXELS)
+    return view
 
 
 class Footage(Protocol):
@@ -115,10 +124,15 @@ class Analysis:
                 break
         if scores:
             average.add(scores)
-        some = latest[:: max(math.ceil(len(latest) / FRAMES_A_SPOT), 1)]
+        await self._other_spots(latest, average)
+
+    async def _other_spots(self, frames: list[Frame], average: Average) -> None:
+        some = frames[:: max(math.ceil(len(frames) / FRAMES_A_SPOT), 1)]
         for spot in zip(*(frame.others for frame in some), strict=True):
             encoded = await self._timed("model", self._pool.encode(self._priority, self._encoder, spot, in_order=True))
-            average.add(await self._score(encoded))
+            scores = await self._score(encoded)
+            discounted = SPOT_ODDS * scores.confidences
+            average.add(replace(scores, confidences=discounted / (discounted + 1 - scores.confidences)))
 
     async def _several_windows(self, spans: list[Span], average: Average) -> None:
         # Many windows correct each other, so each can do with a middling number of frames.

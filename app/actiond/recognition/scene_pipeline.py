@@ -2,8 +2,10 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from actiond.models.base import Encoded, Scorer, TellsScenes, Window
+from actiond.models.shots import TYPICAL_PROMINENCE, shot_of
 from actiond.recognition.pipeline import encode_changes, located
 from actiond.recognition.pool import InferencePool, Priority
 from actiond.recognition.scenes import first_scene
@@ -66,8 +68,15 @@ class ScenePipeline:
         return await asyncio.gather(*pending)
 
     async def _step(self, scene: Window, start_s: float, end_s: float) -> Step:
-        scores = await self._pool.run(self._priority, self._scorer.score, scene)
+        scores = await self._pool.run(self._priority, self._scorer.score, _as_filmed(scene))
         return Step(end_s - start_s, start_s, end_s, located(scores, scene))
+
+
+def _as_filmed(scene: Window) -> Window:
+    """A tripod shot of a large, busy actor was framed on purpose, and needs no more evidence than a hand-held one."""
+    if (shot_of(scene).prominence < TYPICAL_PROMINENCE).any():
+        return scene
+    return [replace(each, frame=replace(each.frame, fixed=False)) for each in scene if isinstance(each.frame, Frame)]
 
 
 def _cut_s(before: Encoded, after: Encoded) -> float:

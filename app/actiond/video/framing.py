@@ -9,13 +9,15 @@ import numpy as np
 
 from actiond.core.arrays import Pixels
 from actiond.core.regions import Region, centre, within
-from actiond.video.aiming import ACTOR_MARGIN, FEWEST_PIXELS, Aimer, Square
+from actiond.video.aiming import ACTOR_MARGIN, Aimer, Square
 from actiond.video.changes import grey_of
 from actiond.video.frames import Actor, Frame, View
 from actiond.video.picture import resize, shrink
 from actiond.video.tracking import Track, Tracker
 
 MOST_ROWS = 2160
+FEWEST_ACTOR_PIXELS = 40
+"""The least side of a followed actor's square."""
 
 
 def framed(view: View, memory: int, pictures: Iterable[tuple[float, Pixels]]) -> Iterator[Frame]:
@@ -98,7 +100,7 @@ class Framer:
         if not (track.moving or track.disturbed):
             return actor
         x, y = centre(track.box)
-        side = max(ACTOR_MARGIN * track.size / min(rows, columns), FEWEST_PIXELS / 2 / min(part.shape[:2]))
+        side = max(ACTOR_MARGIN * track.size / min(rows, columns), FEWEST_ACTOR_PIXELS / min(part.shape[:2]))
         crop, box = self._crop(part, Square(x / columns, y / rows, min(side, 1)))
         crop = _scaled(crop, self.view.size) if len(crop) > self.view.size else crop.copy()
         if track.moving is None:
