@@ -63,7 +63,7 @@ def compare(before: Pixels, after: Pixels) -> Change:
         return Change(mask, fixed=True)
     detailed = _detailed_cells(after)
     share = _share_changed(mask, detailed)
-    if share > JITTER_SHARE and (steadied := _steadied(before, after)) is not None:
+    if share > JITTER_SHARE and _is_widespread(mask) and (steadied := _steadied(before, after)) is not None:
         steady_mask = _changed(steadied, after)
         steady_share = _share_changed(steady_mask, detailed)
         if steady_share < min(share, MOVED_SHARE):
@@ -130,6 +130,12 @@ def _share_changed(mask: Pixels, detailed: np.ndarray) -> float:
     return float((changed & detailed).sum() / max(detailed.sum(), detailed.size / 3))
 
 
+def _is_widespread(mask: Pixels) -> bool:
+    """A shake shows all over the picture. One large actor before a plain wall would otherwise pass for one."""
+    rows, columns = np.nonzero(_cells(mask) > 0.005)
+    return len(set(columns)) > CELLS[0] / 2 and len(set(rows)) > CELLS[1] / 2
+
+
 def _anchors(before: Pixels, after: Pixels) -> int:
     """How many cells have their detail exactly where it was: however much goes by, a fixed camera has some.
 
@@ -147,11 +153,11 @@ def _steadied(before: Pixels, after: Pixels) -> Pixels | None:
     """`before`, moved to lie under `after` and with its edges given some play; None if that is no small shift."""
     if min(after.shape) < 32:
         return None
-    halves = (cv2.pyrDown(grey).astype(np.float32) for grey in (before, after))
-    half_shift, strength = cv2.phaseCorrelate(next(halves), next(halves))
-    across, down = 2 * np.array(half_shift)
-    if strength < 0.3 or not 0.25 < max(abs(across), abs(down)) <= MOST_JITTER * min(after.shape):
+    (across, down), strength = cv2.phaseCorrelate(before.astype(np.float32), after.astype(np.float32))
+    if strength < 0.3 or not 0.15 < max(abs(across), abs(down)) <= MOST_JITTER * min(after.shape):
         return None
     shift = np.array([[1, 0, across], [0, 1, down]])
     shifted = cv2.warpAffine(before, shift, after.shape[::-1], dst=after.copy(), borderMode=cv2.BORDER_TRANSPARENT)
+    if cv2.norm(shifted, after, cv2.NORM_L1) > 0.9 * cv2.norm(before, after, cv2.NORM_L1):
+        return None
     return np.asarray(np.clip(after, cv2.erode(shifted, _PLAY), cv2.dilate(shifted, _PLAY)))

@@ -86,7 +86,7 @@ class Tracker:
             blobs = [] if self.fixed else [Blob((0, 0, columns, rows), cv2.countNonZero(change.mask))]
         self._assign(blobs, time_s, grey)
         for track in self._tracks:
-            track.disturbed = not change.fixed or change.mask[_slices(track.box)].mean() > 0.02
+            track.disturbed = not change.fixed or cv2.mean(change.mask[_slices(track.box)])[0] > 0.02
             if track.moving and not track.travelled:
                 track.glaring += self._glares(track.moving.box, change.mask, grey)
         self._forget(time_s, grey)
@@ -170,12 +170,15 @@ class Tracker:
 
 def _claim(track: Track, blob: Blob, time_s: float) -> float:
     """How strongly a blob belongs to a track. Someone walking past does not carry off someone at rest."""
+    distance = gap(track.box, blob.box)
+    if distance > track.size:
+        return 0
     shared = overlap(track.box, blob.box)
     likeness = shared / (area(track.box) + area(blob.box) - shared)
     if time_s - track.moved_s > PAUSE_S:
         return 0.2 * likeness
     reach = 0.4 * min(track.size, longer_side(blob.box))
-    return likeness + 0.2 * max(1 - gap(track.box, blob.box) / reach, 0)
+    return likeness + 0.2 * max(1 - distance / reach, 0)
 
 
 def _is_near(blob: Blob, main: Blob) -> bool:

@@ -11,7 +11,7 @@ from actiond.video.frames import Frame
 def drop(tops, bottoms):
     movement = Movement()
     for number, (top, bottom) in enumerate(zip(tops, bottoms, strict=True)):
-        movement.add((0.4, top, 0.6, bottom), Frame(number / 6, np.zeros((8, 8, 3), np.uint8)))
+        movement.add((0.4, top, 0.6, bottom), Frame(number / 6, np.zeros((8, 8, 3), np.uint8), activity=0.1))
     return movement.drop(after_s=-1, at_rest=False)
 
 

@@ -55,6 +55,8 @@ class Belief:
         self._looked_size = 0.0
         self._seen_struggling = self._promising = False
         self.fall: Fall | None = None
+        self._dismissed: Drop | None = None
+        """The last drop, if nobody lay at its end. It gets another look only if it goes deeper."""
         self._fights: list[tuple[float, float]] = []
         """The times and logits of the latest looks at a struggle."""
         self._fight_since_s = actor.since_s
@@ -85,17 +87,22 @@ class Belief:
     def may_have_fallen(self, now_s: float, *, at_rest: bool) -> Drop | None:
         if not self._has_news(self._fall_looked_s) or now_s - self._fall_looked_s < FALL_LOOK_S:
             return None
-        if self._looks > 1 and self._person is not None and self._person < 2 * NOBODY:
+        if self._person is not None and self._person < 1.5 * NOBODY:
             return None
         if self.fall and self.fall.confidence > 0.9:
             return None
-        return self._movement.drop(after_s=self._got_up_s, at_rest=at_rest or now_s - self._moved_s > 0.3)
+        drop = self._movement.drop(after_s=self._got_up_s, at_rest=at_rest or now_s - self._moved_s > 0.3)
+        dismissed = self._dismissed
+        if drop and dismissed and drop.started_s < self._fall_looked_s and drop.depth < dismissed.depth + 0.1:
+            return None
+        return drop
 
     def check_fall(self, drop: Drop, now_s: float) -> None:
         """A fall is a person who was not lying, then a drop, then someone lying on the floor."""
         self._fall_looked_s = now_s
         lies = self._lies(drop.landed)
-        if lies < LYING_AT - 2:
+        self._dismissed = drop if lies < PLAINLY_UP else None
+        if self._dismissed:
             return
         before = self._judge.glance(drop.before.crop.picture)
         was_person = _odds(max(before.person, self._person or NOBODY - 1), NOBODY - 0.5, 3)
@@ -193,7 +200,7 @@ class Belief:
         """From a close-up; and if that leaves doubt, from the wider crop, in case the box held only a limb."""
         assert self.latest is not None
         lies = self._judge.glance(close_up(replace(self.latest, box=box))).lying
-        if PLAINLY_UP * 3 < lies < PLAINLY_LYING - 1 and (self._person or 0) > PERSON_AT - 1:
+        if PLAINLY_UP * 2.5 < lies < PLAINLY_LYING - 1 and (self._person or 0) > PERSON_AT - 1:
             lies = max(lies, self._judge.glance(self.latest.crop.picture).lying - WIDE_DOUBT)
         return lies
 

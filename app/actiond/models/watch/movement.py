@@ -14,6 +14,8 @@ MEMORY_S = 3.2
 """A slow collapse takes about this long."""
 LEAST_DROP = 0.33
 """Of the actor's height."""
+LEAST_DROP_ACTIVITY = 0.02
+"""A body that drops stirs this share of its crop. A box that merely shrinks does not."""
 STRUGGLE_S = 1.1
 LEAST_ACTIVITY = 0.02
 """The share of its crop that must move, on average, for a fight to be considered."""
@@ -62,6 +64,8 @@ class Movement:
             return None
         progress = (tops - tops[first]) / (tops[-1] - tops[first])
         upright = np.flatnonzero(progress < 0.2)[-1]
+        if max(moment.crop.activity or 0 for moment in moments[upright:]) < LEAST_DROP_ACTIVITY:
+            return None
         down = np.flatnonzero(progress < 0.7)[-1] + 1
         landed = reduce(union, (moment.box for moment in moments[down:]))
         return Drop(float(depths[first]), moments[upright].crop.time_s, moments[first], landed)
