@@ -4,14 +4,12 @@ import asyncio
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
-import cv2
-import numpy as np
 from sqlalchemy import exists, select
 from sqlalchemy.exc import IntegrityError
 
 from actiond.core.arrays import Pixels
 from actiond.core.errors import InvalidError, NotFoundError
-from actiond.core.regions import Region, centre
+from actiond.core.regions import Region
 from actiond.library.encoders import Encoders, index_version
 from actiond.library.parts import Parts
 from actiond.library.survey.looks import FRAME_SIDE, Look, evenly
@@ -22,6 +20,7 @@ from actiond.storage.database import Database, parse_record
 from actiond.storage.tables.cameras import events
 from actiond.storage.tables.library import index_parts
 from actiond.video.frames import Frame, View
+from actiond.video.snapshots import around, from_jpeg
 
 BATCH = 50
 FRAMES = 4
@@ -29,7 +28,6 @@ PICTURES_WAIT = timedelta(minutes=5)
 """An event's pictures may be stored after it. One that has none after this long never will."""
 LATE = timedelta(hours=1)
 """Once all events are indexed, only those that were raised since this long ago are looked for."""
-ACTOR_MARGIN, FEWEST_PIXELS = 1.4, 64
 
 
 class EventIndexer:
@@ -71,22 +69,10 @@ class EventIndexer:
 
 def _looks_at(event: Event, snapshot: bytes | None, frames: list[Frame]) -> list[Look]:
     """One at the whole picture, and one at the actor."""
-    decoded = cv2.imdecode(np.frombuffer(snapshot, np.uint8), cv2.IMREAD_COLOR_RGB) if snapshot else None
-    if decoded is None and not frames:
-        return []
-    picture = frames[-1].picture if decoded is None else np.asarray(decoded, np.uint8)
-    shown: list[tuple[Pixels, Region | None]] = [(picture, None)]
-    if event.box and decoded is not None:
-        shown.append((_around(picture, event.box), event.box))
+    shown: list[tuple[Pixels, Region | None]] = [(frame.picture, None) for frame in frames[-1:]]
+    if snapshot and (picture := from_jpeg(snapshot)).ndim:  # a damaged file gives no picture
+        shown = [(picture, None)]
+        if event.box:
+            shown.append((around(picture, event.box), event.box))
     span = 0, frames[-1].time_s if frames else 0
     return [Look.at(span, each, evenly(frames, FRAMES) or [Frame(0, each)], FRAME_SIDE, box) for each, box in shown]
-
-
-def _around(picture: Pixels, box: Region) -> Pixels:
-    height, width = picture.shape[:2]
-    size = max((box[2] - box[0]) * width, (box[3] - box[1]) * height)
-    side = round(min(max(ACTOR_MARGIN * size, FEWEST_PIXELS), height, width))
-    x, y = centre(box)
-    left = round(min(max(x * width - side / 2, 0), width - side))
-    top = round(min(max(y * height - side / 2, 0), height - side))
-    return picture[top : top + side, left : left + side]
