@@ -1,10 +1,61 @@
 """An RTSP server that plays files as cameras, and an MQTT broker."""
 
+import asyncio
 import base64
 import hashlib
 import socket
+import threading
+import time
+from contextlib import contextmanager, suppress
 
+import aiomqtt
+import paho.mqtt.client as mqtt
+
+from harness.data import DATA
+from harness.media import CAMERA, CODECS, ffmpeg, fit_into
 from harness.processes import Process, free_port, wait_for
+
+FALL = DATA / "falls/fall/Subject2_13.mp4"
+STANDING_S = 9
+"""How long `fall_video` holds its first picture."""
+
+
+def fall_video(path):
+    """Someone stands, falls, and lies there, as a camera would send it."""
+    graph = (
+        f"{fit_into(640, 360, 15)},tpad=start_mode=clone:start_duration={STANDING_S}:stop_mode=clone:stop_duration=4"
+    )
+    return ffmpeg("-i", FALL, "-vf", graph, *CODECS["h264"], *CAMERA, path)
+
+
+async def _read_retained(port, topic):
+    async with aiomqtt.Client("127.0.0.1", port) as client:
+        await client.subscribe(topic)
+        with suppress(TimeoutError):
+            return (await asyncio.wait_for(anext(client.messages), 0.3)).payload
+
+
+def retained(broker, topic):
+    """The bytes that an MQTT broker keeps for a topic, if any."""
+    return asyncio.run(_read_retained(broker.port, topic))
+
+
+@contextmanager
+def subscribed(broker, topic):
+    """A list that fills with the arrival times and payloads of a topic's messages."""
+    heard, ready = [], threading.Event()
+    client = mqtt.Client(mqtt.CallbackAPIVersion.VERSION2)
+    client.on_connect = lambda *_: client.subscribe(topic, qos=1)
+    client.on_subscribe = lambda *_: ready.set()
+    client.on_message = lambda _, __, message: heard.append((time.time(), message.payload))
+    client.connect("127.0.0.1", broker.port)
+    client.loop_start()
+    try:
+        assert ready.wait(30)
+        yield heard
+    finally:
+        client.disconnect()
+        client.loop_stop()
 
 
 def mosquitto(folder):

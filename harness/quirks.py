@@ -159,8 +159,11 @@ class HttpCamera(Served, ThreadingHTTPServer):
     `/file.flv` is two seconds of it, sent without a length.
     """
 
-    def __init__(self, doorman=None, tls=None):
+    def __init__(self, doorman=None, tls=None, scene=picture):
+        """`scene` draws the MJPEG, and may be changed. While it is None, the camera hangs up on everyone."""
         self.doorman = doorman or Doorman()
+        self.scene = scene
+        self.connections = 0
         super().__init__(("127.0.0.1", 0), _HttpStream)
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
@@ -188,8 +191,11 @@ class _HttpStream(BaseHTTPRequestHandler):
                 self._write_mjpeg(sloppy=name == "sloppy")
 
     def _write_mjpeg(self, *, sloppy):
+        self.server.connections += 1
         for time_s in _ticking():
-            data = jpeg(picture(time_s))
+            if (scene := self.server.scene) is None:
+                return
+            data = jpeg(scene(time_s))
             headers = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(data)}"
             self.wfile.write(f"{'----other' if sloppy else headers}\r\n\r\n".encode() + data + b"\r\n")
 

@@ -1,19 +1,17 @@
-import asyncio
 import json
 import re
 import signal
 import sqlite3
 import time
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from datetime import datetime
 from functools import partial
 
-import aiomqtt
 import pytest
 from websockets.sync.client import connect
 
 from actiond.storage.broker.leases import LEASE_S
-from harness.cameras import RtspServer, mosquitto
+from harness.cameras import RtspServer, mosquitto, retained
 from harness.deployments import deploy
 from harness.media import CAMERA, CODECS, ffmpeg, join
 from harness.mocks import messages
@@ -28,7 +26,9 @@ def fire(known, rtsp, tmp_path_factory):
 
 
 def events(api, **query):
-    return api.http.get("/events", params=query).json()["items"]
+    """Without those of a machine that is too busy to keep up."""
+    listed = api.http.get("/events", params=query).json()["items"]
+    return [event for event in listed if event["phase"] not in ("behind", "caught_up")]
 
 
 def state(api, name):
@@ -48,7 +48,7 @@ def test_a_camera_raises_stores_and_delivers_events(service, rtsp, fire, site):
         ours = {c.laddr for worker in service.workers for each in worker.family() for c in each.net_connections()}
         assert sum(connection.raddr in ours for connection in readers) == 1
     (start,) = wait_for(lambda: events(other, camera="yard", label="juggling fire"))
-    assert state(other, "yard")["active"] == ["juggling fire"] and state(other, "yard")["state"] == "online"
+    assert state(other, "yard")["active"] == ["juggling fire"] and state(other, "yard")["prediction"]
     assert other.http.get(start["snapshot_url"]).content[:2] == b"\xff\xd8"
     assert json.loads(wait_for(lambda: site.received(hook))[0][1])["data"]["id"] == start["id"]
     assert not events(api, camera="yard", until=start["time"][:4] + "-01-01T00:00:00") + events(api, label="tai chi")
@@ -82,7 +82,7 @@ def test_zones_are_scored_apart_and_a_frozen_picture_keeps_its_event(server, rts
     server.http.put("/cameras/zoned", json={"url": rtsp.publish("open/zoned", video), "zones": zones})
     with connect(f"{server.ws_url}/cameras/zoned/live") as socket:
         heard = messages(socket, lambda message: message.get("end_s", 0) > 13)
-    raised = [(m["phase"], m["zone"], m["label"]) for m in heard if m["type"] == "event"]
+    raised = [(m["phase"], m["zone"], m["label"]) for m in heard if m.get("phase") in ("start", "end")]
     assert raised == [("start", "right", "juggling fire")]
     assert state(server, "zoned")["zone_predictions"]["left"]["action"] is None
     assert "substream" in state(server, "zoned")["advice"]
@@ -97,39 +97,30 @@ def test_outages_are_events_and_reach_home_assistant(vtn, fire, tmp_path):
         Actiond(tmp_path, allow_hosts="127.0.0.1", mqtt_url=f"mqtt://127.0.0.1:{broker.port}") as server,
     ):
 
-        def retained(topic):
-            return asyncio.run(read_retained(broker.port, topic))
+        def text_at(topic):
+            return (retained(broker, topic) or b"").decode()
 
         server.http.put("/cameras/gate", json={"url": source.publish("open/a", fire), "alert_on": ["juggling fire"]})
-        config = json.loads(wait_for(lambda: retained("homeassistant/binary_sensor/actiond/+/config")))
-        wait_for(lambda: retained(config["state_topic"]) == "ON")
-        assert [retained(each["topic"]) for each in config["availability"]] == ["online", "online"]
+        config = json.loads(wait_for(lambda: text_at("homeassistant/binary_sensor/actiond/+/config")))
+        wait_for(lambda: text_at(config["state_topic"]) == "ON")
+        assert [text_at(each["topic"]) for each in config["availability"]] == ["online", "online"]
         broker.kill()
         source.signal(signal.SIGSTOP)
         wait_for(lambda: state(server, "gate")["state"] == "offline", 10)
-        wait_for(lambda: len(server.sql("SELECT id FROM outbox WHERE channel = 'mqtt'")) == 2)
+        wait_for(lambda: len(server.sql("SELECT id FROM outbox WHERE channel = 'mqtt'")) >= 2)
         broker.start()
-        wait_for(
-            lambda: retained("actiond/gate/availability") == "offline" and retained(config["state_topic"]) == "OFF"
-        )
+        wait_for(lambda: text_at("actiond/gate/availability") == "offline" and text_at(config["state_topic"]) == "OFF")
         wait_for(lambda: not server.sql("SELECT id FROM outbox"))
         source.signal(signal.SIGCONT)
         wait_for(lambda: state(server, "gate")["prediction"], 15)
         wait_for(lambda: events(server, phase="online"))
         assert [event["phase"] for event in events(server)][::-1][:4] == ["start", "end", "offline", "online"]
         server.kill()
-        wait_for(lambda: retained("actiond/status") == "offline")
+        wait_for(lambda: text_at("actiond/status") == "offline")
         server.start()
         wait_for(lambda: state(server, "gate")["state"] == "online")
         server.http.delete("/cameras/gate")
-        wait_for(lambda: not retained("homeassistant/binary_sensor/actiond/+/config"))
-
-
-async def read_retained(port, topic):
-    async with aiomqtt.Client("127.0.0.1", port) as client:
-        await client.subscribe(topic)
-        with suppress(TimeoutError):
-            return (await asyncio.wait_for(anext(client.messages), 0.3)).payload.decode()
+        wait_for(lambda: not text_at("homeassistant/binary_sensor/actiond/+/config"))
 
 
 def test_a_camera_stays_through_a_frozen_redis_and_leaves_a_frozen_worker(vtn, rtsp, fire, tmp_path):

@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 
 from sqlalchemy import delete, func, select, update
@@ -11,8 +11,8 @@ from ulid import ULID
 from actiond.core.errors import BusyError, ConflictError, InvalidError, NotFoundError
 from actiond.live.camera_settings import CameraSettings, Watch
 from actiond.live.marks import Marks
-from actiond.network.links import HTTP, Address
-from actiond.schema.messages import LivePrediction, State
+from actiond.network.links import HTTP, Address, Link
+from actiond.schema.messages import LiveEvent, LivePrediction, State
 from actiond.schema.results import Documented
 from actiond.schema.video import VideoInfo
 from actiond.storage.broker import Broker
@@ -42,6 +42,13 @@ class CameraStatus(Documented):
     @property
     def is_up(self) -> bool:
         return self.state in ("online", "behind")
+
+    def set_active(self, starts: Collection[LiveEvent]) -> None:
+        self.active = sorted({start.label for start in starts if start.label})
+        self.zone_active = {}
+        for start in starts:
+            if start.zone and start.label:
+                self.zone_active.setdefault(start.zone, []).append(start.label)
 
 
 class Camera(CameraStatus, Watch):
@@ -113,8 +120,8 @@ class Cameras:
                 raise _no_such_camera()
             await transaction.execute(delete(wrong_marks).where(wrong_marks.c.camera == name))
 
-    async def report_snapshot(self, name: str, settings: CameraSettings, jpeg: bytes, ttl_s: float) -> None:
-        await self._broker.set(_snapshot_key(name, settings), jpeg, ttl_s)
+    async def report_snapshot(self, name: str, link: Link, jpeg: bytes, ttl_s: float) -> None:
+        await self._broker.set(_snapshot_key(name, link), jpeg, ttl_s)
 
     async def snapshot(self, name: str) -> bytes:
         picture = await self._broker.get(_snapshot_key(name, await self.get(name)))
@@ -162,7 +169,7 @@ def channel_of(name: str) -> str:
     return f"camera:{name}"
 
 
-def _snapshot_key(name: str, settings: CameraSettings) -> str:
+def _snapshot_key(name: str, link: Link) -> str:
     """Another camera of the same name has another key."""
-    address = settings.address()
+    address = link.address()
     return f"camera:{name}:snapshot:{zlib.crc32(f'{address.authority}{address.target}'.encode())}"

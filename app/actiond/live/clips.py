@@ -75,6 +75,13 @@ class Clip:
             await asyncio.wait_for(self._complete.wait(), TAIL_S + 1)
         self._complete.set()
 
+    async def wait_until_complete(self) -> None:
+        await self._complete.wait()
+
+    def stop(self) -> None:
+        """No more video will come."""
+        self._complete.set()
+
     async def to_mp4(self) -> bytes:
         """The clip so far, made in a process that yields to scoring. Raises an `ActiondError` if there is none."""
         if not self.parts:

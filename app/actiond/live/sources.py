@@ -46,6 +46,12 @@ class CameraSource:
         """When the first picture came, by the monotonic clock."""
         self._latest_s = 0.0
 
+    def moved(self, link: Link, ring: PacketRing | None) -> "CameraSource":
+        """The source at another URL or with another login, whose stream time carries on from this one's."""
+        source = CameraSource(self._guard, link, ring)
+        source._zero_at, source._latest_s = self._zero_at, self._latest_s
+        return source
+
     async def feed(self, plan: Plan) -> Feed:
         """Samples for ever, reconnecting with backoff. Each failure is an `offline` status that says why."""
         pause_s = MIN_PAUSE_S

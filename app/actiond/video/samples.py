@@ -15,6 +15,8 @@ from actiond.video.picture import PictureConverter, shrink
 
 SNAPSHOT_SIDE = 360
 SNAPSHOTS_PER_S = 2
+STILL_SNAPSHOT_S = 5
+"""How often a picture in which no view sees motion is taken: its light changes, and so does what no view shows."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Sample:
     """One for each view."""
     video: VideoInfo
     snapshot: bytes | None = None
-    """The whole picture as a JPEG, if the plan asks for it and something moved."""
+    """The whole picture as a JPEG, now and then, if the plan asks for it."""
     skipped: bool = False
     """Whether frames were dropped to catch up."""
 
@@ -84,15 +86,18 @@ class Sampler:
         self._plan, self._converter = plan, converter
         self._framers = [Framer(replace(view, causal=True), memory=plan.memory) for view in plan.views]
         self._snapshots = RateLimiter(SNAPSHOTS_PER_S)
+        self._snapshot_s = -math.inf
         self._snapshot_stale = False
 
     def sample(self, frame: VideoFrame, time_s: float, arrived_at: float, codec: str) -> Sample:
         picture = self._converter.to_rgb(frame, short_side=max(framer.short_side for framer in self._framers))
         frames = tuple(framer.follow(time_s, picture) for framer in self._framers)
-        self._snapshot_stale = self._snapshot_stale or any(each.moved for each in frames)
+        if any(each.moved for each in frames) or time_s - self._snapshot_s > STILL_SNAPSHOT_S:
+            self._snapshot_stale = True
         snapshot = None
         if self._plan.snapshots and self._snapshot_stale and self._snapshots.tick(time_s):
-            snapshot, self._snapshot_stale = to_jpeg(shrink(picture, SNAPSHOT_SIDE), 80), False
+            snapshot = to_jpeg(shrink(picture, SNAPSHOT_SIDE), 80)
+            self._snapshot_s, self._snapshot_stale = time_s, False
         video = VideoInfo(time_s, *self._converter.displayed_size(frame), codec)
         return Sample(time_s, arrived_at, frames, video, snapshot)
 

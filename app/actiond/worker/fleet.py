@@ -39,17 +39,19 @@ class Fleet:
 
     async def _rebalance(self) -> None:
         cameras = await self._services.cameras.all()
-        await self._stop(
-            name
-            for name, (watcher, task) in self._watchers.items()
-            if task.done() or cameras.get(name) != watcher.settings
-        )
+        revisions = self._services.cameras.revisions
+        for name, (watcher, _) in self._watchers.items():
+            if name in cameras:
+                watcher.update(cameras[name], revisions[name])
+            else:
+                watcher.is_removed = True
+        await self._stop(name for name, (watcher, task) in self._watchers.items() if task.done() or watcher.is_removed)
         survey = await self._survey(cameras)
         if survey is None:
             return
         spare, unwatched = survey
         for name in random.sample(unwatched, min(max(spare, 0), len(unwatched))):  # so that workers seldom collide
-            watcher = CameraWatcher(self._services, self._runner, name, cameras[name])
+            watcher = CameraWatcher(self._services, self._runner, name, cameras[name], revisions[name])
             self._watchers[name] = watcher, asyncio.create_task(watcher.run())
         self._rounds += 1
         if self._rounds % ROUNDS_PER_TIDYING == 0:

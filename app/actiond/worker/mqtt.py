@@ -1,29 +1,24 @@
 """Cameras and their events on MQTT, with Home Assistant discovery. One worker holds the connection."""
 
 import asyncio
-import hashlib
 import json
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 
 import aiomqtt
 
-from actiond.core.concurrency import race
+from actiond.core.concurrency import patiently, race, surviving
 from actiond.core.errors import UnavailableError
-from actiond.core.labels import same_key
 from actiond.live.camera_settings import CameraSettings
-from actiond.live.cameras import CameraStatus
+from actiond.live.rules import unknown
 from actiond.network.links import Address
 from actiond.network.tls import tls_context
+from actiond.notify.home_assistant import ARM_COMMANDS, DISCOVERY, STATUS, Device, picture_behind, picture_topic
+from actiond.notify.outbox import Message
 from actiond.notify.sender import POLL_S
 from actiond.services import Services
 
-STATUS = "actiond/status"
-DISCOVERY = "homeassistant/binary_sensor/actiond"
 STATES_EVERY_S = 0.5
-MOST_SENSORS = 50
-"""A camera that alerts on more labels than this gets one sensor for any action."""
 
 
 class Bridge:
@@ -48,9 +43,13 @@ class Bridge:
 
         async def learn() -> None:
             """Keep up with what the broker holds: stale sensors, or the will of the worker before this one."""
-            await client.subscribe([(f"{DISCOVERY}/+/config", 1), (STATUS, 1)])
+            await client.subscribe([(DISCOVERY, 1), (STATUS, 1), (ARM_COMMANDS, 1)])
             async for message in client.messages:
-                retained[message.topic.value] = message.payload.decode(errors="replace")
+                topic, payload = message.topic.value, message.payload.decode(errors="replace")
+                if not message.topic.matches(ARM_COMMANDS):
+                    retained[topic] = payload
+                elif payload in ("ON", "OFF") and not message.retain:  # a retained one is an old wish
+                    await self._arm(topic.split("/")[1], armed=payload == "ON")
 
         try:
             async with client:
@@ -61,6 +60,13 @@ class Bridge:
                         await client.publish(STATUS, "offline", qos=1, retain=True, timeout=1)
         except aiomqtt.MqttError as error:
             raise UnavailableError(f"The MQTT broker at {address.authority} cannot be used: {error}") from None
+
+    async def _arm(self, camera: str, *, armed: bool) -> None:
+        async def edit(settings: CameraSettings) -> CameraSettings:
+            return settings.model_copy(update={"armed": armed})
+
+        with surviving():
+            await patiently(lambda: self._services.cameras.change(camera, edit))
 
     async def _publish_states(self, client: aiomqtt.Client, retained: dict[str, str]) -> None:
         """While Redis or the database is away, the states stay as they were."""
@@ -73,6 +79,8 @@ class Bridge:
                         retained[topic] = payload
                     if not payload:
                         del retained[topic]
+                        if picture := picture_behind(topic):
+                            await client.publish(picture, b"", qos=1, retain=True)
             await asyncio.sleep(STATES_EVERY_S)
 
     async def _publish_events(self, client: aiomqtt.Client) -> None:
@@ -81,48 +89,32 @@ class Bridge:
         while True:
             with suppress(UnavailableError):
                 for message in await outbox.due():
+                    await self._publish_picture(client, message)
                     await client.publish(message.destination, message.body, qos=1)
                     await outbox.remove(message)
             await asyncio.sleep(POLL_S)
 
+    async def _publish_picture(self, client: aiomqtt.Client, message: Message) -> None:
+        """Before its event, so that an automation that the event sets off finds it."""
+        event = json.loads(message.body)
+        if event.get("snapshot_url") and (picture := await self._services.events.picture(message.id)):
+            await client.publish(picture_topic(event["camera"]), picture, qos=1, retain=True)
+
     async def _topics(self) -> dict[str, str]:
         """Every retained topic as it should be now."""
         cameras = await self._services.cameras.all()
+        statuses = await self._services.cameras.statuses(list(cameras))
         topics = {STATUS: "online"}
-        for (name, settings), status in zip(
-            cameras.items(), await self._services.cameras.statuses(list(cameras)), strict=True
-        ):
-            topics |= camera_topics(name, await self._sensor_labels(settings), status)
+        for (name, settings), status in zip(cameras.items(), statuses, strict=True):
+            active: dict[str | None, list[str]] = {zone: status.zone_active.get(zone, []) for zone in settings.zones}
+            active[None] = status.active
+            topics |= Device(name, await self._sensor_labels(settings), active, status.is_up, settings.armed).topics()
         return topics
 
     async def _sensor_labels(self, settings: CameraSettings) -> Sequence[str]:
-        if labels := settings.alert_on or settings.labels:
-            return labels
+        if settings.labels:
+            return settings.alert_on or settings.labels
         card = await self._services.catalog.find(settings.model)
-        return card.labels if card else ()
-
-
-def camera_topics(camera: str, labels: Sequence[str], status: CameraStatus) -> dict[str, str]:
-    availability, active = f"actiond/{camera}/availability", {same_key(label) for label in status.active}
-    topics = {availability: "online" if status.state in ("online", "behind") else "offline"}
-    sensors = {label: same_key(label) in active for label in labels}
-    for label, on in (sensors if len(sensors) <= MOST_SENSORS else {"any action": bool(active)}).items():
-        slug = _slug(label)
-        state = f"actiond/{camera}/{slug}/state"
-        config = {
-            "name": label,
-            "unique_id": f"actiond-{camera}-{slug}",
-            "state_topic": state,
-            "availability": [{"topic": STATUS}, {"topic": availability}],
-            "availability_mode": "all",
-            "device": {"identifiers": [f"actiond-{camera}"], "name": camera, "manufacturer": "actiond"},
-        }
-        topics |= {f"{DISCOVERY}/{camera}-{slug}/config": json.dumps(config), state: "ON" if on else "OFF"}
-    return topics
-
-
-def _slug(label: str) -> str:
-    """A topic level for any label. If letters had to go, a hash keeps different labels apart."""
-    key = same_key(label)
-    slug = re.sub("[^a-z0-9]+", "_", key)[:60]
-    return slug if slug == key.replace(" ", "_") else f"{slug}_{hashlib.sha256(key.encode()).hexdigest()[:6]}"
+        if card is None or (settings.alert_on and not unknown(settings.alert_on, card.labels)):
+            return settings.alert_on or ()
+        return card.labels

@@ -1,57 +1,72 @@
 """Watch one camera. Scoring waits for neither Redis nor the database: other tasks pass on what it finds."""
 
 import asyncio
-import logging
-import math
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from pydantic import BaseModel
-
 from actiond.core import metrics
-from actiond.core.concurrency import every, race, surviving
-from actiond.core.errors import ActiondError, UnavailableError
+from actiond.core.concurrency import every, patiently, race, surviving
+from actiond.core.errors import ActiondError
+from actiond.core.labels import same_key
 from actiond.live.camera_settings import CameraSettings
-from actiond.live.cameras import CameraStatus, channel_of
+from actiond.live.cameras import channel_of
 from actiond.live.event_list import Event
 from actiond.live.events import Audience
+from actiond.live.rules import unknown
 from actiond.live.session import Message, Session
-from actiond.models.cards import Card
+from actiond.live.setups import Setup, until_changed
+from actiond.live.sources import CameraSource
+from actiond.live.wrong import WrongFilter
 from actiond.recognition.pool import Priority
 from actiond.schema.messages import LiveEvent, LivePrediction, Status
 from actiond.schema.video import VideoInfo
 from actiond.services import Services
-from actiond.storage.broker import Inbox
 from actiond.storage.broker.leases import exclusively
 from actiond.video.frames import Frame, View
-from actiond.worker.recorder import EventRecorder, Pictures
+from actiond.worker.clipper import Clipper
+from actiond.worker.recorder import Pictures
+from actiond.worker.reporter import CameraReporter
 from actiond.worker.runner import Runner
 
-SNAPSHOT_EVERY_S = 10
-MODEL_CHECK_S = 5
-PUBLISH_REST_S = 0.5
-
-log = logging.getLogger(__name__)
+SNAPSHOT_EVERY_S = 2
+SNAPSHOT_TTL_S = 10
+MARKS_WAIT_S = 15
+"""How long a camera's start waits for what it needs to recognise the scenes that were marked as wrong."""
+MARKS_RETRY_S = 30
 
 
 class CameraWatcher:
-    def __init__(self, services: Services, runner: Runner, name: str, settings: CameraSettings) -> None:
-        self._services, self._runner, self._name, self.settings = services, runner, name, settings
-        self._status = CameraStatus()
+    def __init__(self, services: Services, runner: Runner, name: str, settings: CameraSettings, revision: str) -> None:
+        self._services = services
+        self._runner = runner
+        self._name = name
+        self._settings = settings
+        self._revision = revision
+        self.is_removed = False
+        """Set this before cancelling, so that an outage ends too."""
+        self._settings_changed = asyncio.Event()
+        self._marks_changed = asyncio.Event()
+        self._marks_read = asyncio.Event()
+        self._reporter = CameraReporter(services, name, _audience_of(settings))
+        self._clipper = Clipper(services.events.clips)
+        self._wrong = WrongFilter(services.events.marks, runner.engine.loader, runner.engine.pool, name)
+        self._link = settings.link()
+        self._source = CameraSource(services.guard, self._link, self._clipper.ring)
         self._session: Session | None = None
-        self._open_ids: dict[tuple[str | None, str | None], str] = {}
-        """The actions that are going on, by zone and label."""
-        self._recorder = EventRecorder(
-            services.events, name, Audience(settings.webhook_url, settings.notify), self._publish
-        )
-        self._unpublished = Inbox()
-        self._snapshot_at = -math.inf
+        self._open: dict[tuple[str | None, str], Event] = {}
+        """The actions that are going on, by zone and the label's key."""
 
     @property
     def is_quiet(self) -> bool:
         """Whether the camera can move to another worker without splitting or losing an event."""
-        return self._recorder.is_idle
+        return self._reporter.recorder.is_idle and self._clipper.is_idle
+
+    def update(self, settings: CameraSettings, revision: str) -> None:
+        if revision != self._revision:
+            self._settings, self._revision = settings, revision
+            self._reporter.recorder.audience = _audience_of(settings)
+            self._settings_changed.set()
+            self._marks_changed.set()
 
     async def run(self) -> None:
         """Watch until cancelled, or until another worker has the camera."""
@@ -61,125 +76,136 @@ class CameraWatcher:
     async def _run_with_lease(self) -> None:
         try:
             await race(
-                every(1, self._watch), self._recorder.run(), every(0, self._publish_next), every(2, self._report)
+                every(1, self._watch),
+                self._reporter.run(),
+                every(0, self._follow_marks),
+                every(SNAPSHOT_EVERY_S, self._report_video),
             )
         finally:
-            for metric in (metrics.CAMERA_LAG, metrics.CAMERA_DROPS, metrics.CAMERA_ONLINE):
-                metric.remove(self._name)
             with surviving():
-                await self._recorder.flush(removed=False)
-                await self._publish_rest()
+                await asyncio.gather(self._reporter.finish(removed=self.is_removed), self._clipper.flush())
 
     async def _watch(self) -> None:
-        """Watch until the model changes, as when a taught one is fitted again."""
         try:
-            await self._watch_with_one_model()
+            await self._watch_until_failure()
         except ActiondError as error:
-            await self._tell(Status(state="offline", detail=str(error)))
+            self._reporter.note_state(Status(state="offline", detail=str(error)))
         except Exception as error:
             cause = error.strerror if isinstance(error, OSError) and error.strerror else "its log has the details"
-            await self._tell(Status(state="offline", detail=f"The worker cannot watch this camera: {cause}."))
+            self._reporter.note_state(Status(state="offline", detail=f"The worker cannot watch this camera: {cause}."))
             raise
 
-    async def _watch_with_one_model(self) -> None:
-        settings, engine = self.settings, self._runner.engine
-        model, scorer = await self._runner.prepare(settings, Priority.REQUEST)
-        rules = settings.rules()
-        session = self._session = Session(
-            engine.pool, model, scorer, settings, self._tell, regions=settings.zones, rules=rules, snapshots=True
-        )
+    async def _watch_until_failure(self) -> None:
+        setup = await self._prepare()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._marks_read.wait(), MARKS_WAIT_S)
+        session = self._session = Session(self._runner.engine.pool, setup, self._tell, self._wrong)
         try:
-            await race(session.watch(self._services.guard, settings), self._until_changed(model.card))
+            while True:
+                if self._settings.link() != self._link:
+                    await self._move(session)
+                self._took_up(session.setup)
+                feed = self._source.feed(session.plan)
+                await race(session.follow(feed), self._follow_changes(session))
         finally:
             await session.close()
 
-    async def _until_changed(self, card: Card) -> None:
-        while True:
-            await asyncio.sleep(MODEL_CHECK_S)
-            with suppress(UnavailableError):
-                if await self._runner.engine.catalog.find(card.name) != card:
-                    return
+    async def _prepare(self) -> Setup:
+        self._settings_changed.clear()
+        settings = self._settings
+        model, scorer = await self._runner.prepare(settings, Priority.REQUEST)
+        return Setup(model, scorer, settings, settings.rules(), settings.zones, snapshots=True)
+
+    async def _follow_changes(self, session: Session) -> None:
+        """Take up new settings and models while the old go on scoring, until a new connection is needed.
+
+        A camera that is offline gets one with every change, since that is how a user says "try again".
+        """
+        plan = session.plan
+        while session.plan == plan and self._settings.link() == self._link:
+            await race(self._until_settings_change(), until_changed(self._services.catalog, session.setup.model.card))
+            await session.change(await patiently(self._prepare))
+            self._took_up(session.setup)
+            if self._reporter.status.state == "offline":
+                return
+
+    async def _until_settings_change(self) -> None:
+        await self._settings_changed.wait()
+
+    async def _move(self, session: Session) -> None:
+        """The URL or the login has changed, so it may be another camera altogether."""
+        await session.start_afresh()
+        self._clipper.start_afresh()
+        self._link = self._settings.link()
+        self._source = self._source.moved(self._link, self._clipper.ring)
+
+    def _took_up(self, setup: Setup) -> None:
+        labels, status = setup.scorer.labels, self._reporter.status
+        self._clipper.reach_back(max(setup.rules.min_lengths_s(labels).values(), default=0))
+        status.zone_predictions = {zone: each for zone, each in status.zone_predictions.items() if zone in setup.shapes}
+        impairment = None
+        if lost := unknown(setup.rules.alert_on or (), labels):
+            impairment = (
+                f"The model {setup.model.card.name} no longer has the label {lost[0]!r}. "
+                "Until this camera's alert_on is changed, all of the model's labels raise events."
+            )
+        self._reporter.note_impairment(impairment)
+
+    async def _follow_marks(self) -> None:
+        self._marks_changed.clear()
+        retry_s: float | None = MARKS_RETRY_S
+        with surviving():
+            await self._wrong.refresh()
+            retry_s = None
+        self._marks_read.set()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._marks_changed.wait(), retry_s)
 
     async def _tell(self, message: Message) -> None:
         """Take a message from the session. This never waits."""
         if isinstance(message, LiveEvent):
             self._note_action(message)
-            return
-        if isinstance(message, LivePrediction):
-            self._note_prediction(message)
+        elif isinstance(message, LivePrediction):
+            self._reporter.note_prediction(message)
         elif isinstance(message, Status):
-            self._note_state(message)
-        self._publish(message)
-
-    def _note_prediction(self, prediction: LivePrediction) -> None:
-        self._status.prediction, self._status.lag_ms = prediction, prediction.lag_ms
-        if prediction.zone:
-            self._status.zone_predictions[prediction.zone] = prediction
-        metrics.CAMERA_LAG.labels(self._name).set(prediction.lag_ms / 1000)
-
-    def _note_state(self, change: Status) -> None:
-        status = self._status
-        if (change.state, change.detail) != (status.state, status.detail):
-            log.info("Camera %s is %s. %s", self._name, change.state, change.detail or "")
-        is_up = change.state in ("online", "behind")
-        if change.state == "offline" and status.state != "offline":
-            self._recorder.add(Event(phase="offline", camera=self._name, detail=change.detail))
-        elif is_up and status.state not in ("online", "behind"):
-            self._recorder.add(Event(phase="online", camera=self._name))  # kept only if it ends an outage
-        status.state, status.detail = change.state, change.detail
-        metrics.CAMERA_ONLINE.labels(self._name).set(is_up)
-        if not is_up:
-            status.lag_ms, status.prediction, status.zone_predictions = None, None, {}
+            self._reporter.note_state(message)
+        else:
+            self._reporter.publish(message)
 
     def _note_action(self, happened: LiveEvent) -> None:
         event = Event(**dict(happened), camera=self._name)
-        key = event.zone, event.label
+        key = event.zone, same_key(event.label or "")
         if event.phase == "start":
-            self._open_ids[key] = event.id
-            self._recorder.add(event, self._pictures(event.zone))
-        else:
-            event.closes = self._open_ids.pop(key)
-            self._recorder.add(event)
-        self._status.active = sorted({label for _, label in self._open_ids if label})
+            self._open[key] = event
+            if self._clipper.start(event.id, event.at_s or 0):
+                event.clip_url = f"/events/{event.id}/clip"
+            self._reporter.recorder.add(event, self._pictures(event.zone))
+        elif start := self._open.pop(key, None):
+            event.closes, event.clip_url = start.id, start.clip_url
+            self._clipper.end(start.id, event.at_s or 0)
+            self._reporter.recorder.add(event)
+        self._reporter.status.set_active(self._open.values())
 
     def _pictures(self, zone: str | None) -> Pictures | None:
         if self._session is None:
             return None
-        window = self._session.zones[zone].window.frames
+        window = self._session.zones[zone].pipeline.window.frames
         frames = [frame for frame in window if isinstance(frame, Frame) and frame.picture.size]
         return Pictures(self._session.snapshot, frames)
 
-    def _publish(self, message: BaseModel) -> None:
-        self._unpublished.deliver(message.model_dump_json().encode())
+    async def _report_video(self) -> None:
+        session, status = self._session, self._reporter.status
+        if session is None or session.video is None:
+            return
+        status.video, status.advice = session.video, _advice(session.video, session.plan.views)
+        metrics.CAMERA_DROPS.labels(self._name).inc(session.drops)
+        session.drops = 0
+        if session.snapshot:
+            await self._services.cameras.report_snapshot(self._name, self._link, session.snapshot, SNAPSHOT_TTL_S)
 
-    async def _publish_next(self) -> None:
-        message = await self._unpublished.get()
-        with suppress(UnavailableError):
-            await self._services.cameras.report(self._name, self._shown_status())
-            await self._services.broker.publish(channel_of(self._name), message)
 
-    async def _publish_rest(self) -> None:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(PUBLISH_REST_S):
-                while not self._unpublished.empty():
-                    await self._publish_next()
-
-    async def _report(self) -> None:
-        """Keep the status and the snapshot fresh, even while nothing happens."""
-        session = self._session
-        if session and session.video:
-            self._status.video, self._status.advice = session.video, _advice(session.video, session.plan.views)
-            metrics.CAMERA_DROPS.labels(self._name).inc(session.drops)
-            session.drops = 0
-            if session.snapshot and time.monotonic() - self._snapshot_at > SNAPSHOT_EVERY_S:
-                await self._services.cameras.report_snapshot(
-                    self._name, self.settings, session.snapshot, 3 * SNAPSHOT_EVERY_S
-                )
-                self._snapshot_at = time.monotonic()
-        await self._services.cameras.report(self._name, self._shown_status())
-
-    def _shown_status(self) -> CameraStatus:
-        return self._status.model_copy(update={"detail": self._status.detail or self._recorder.problem})
+def _audience_of(settings: CameraSettings) -> Audience:
+    return Audience(settings.webhook_url, settings.notify)
 
 
 def _advice(video: VideoInfo, views: Sequence[View]) -> str | None:
