@@ -71,6 +71,15 @@ def test_the_least_length_counts_only_the_time_seen():
     assert found(Segmenter({0: 9.5}, sensitivity=0.5), glimpses) == [("A", 0, 45.5)]
 
 
+def test_the_two_ends_of_a_brief_action_count_only_if_it_came_out_of_stillness():
+    def brief(*, after_stillness):
+        seen = [Step(0.5, 0.25, 1.25, scores("A")), Step(0.5, 0.75, 1.75, scores("A"))]
+        return found(Segmenter({0: 1.5}, sensitivity=0.5), [Step(0.5, 0, 0.75, scores("."), after_stillness), *seen])
+
+    assert brief(after_stillness=True) == [("A", 0.25, 1.75)]
+    assert brief(after_stillness=False) == []
+
+
 def test_independent_labels_overlap_and_a_latched_one_is_not_bridged():
     moments = steps(Scores(np.array([0.5, 0.5]), np.array([0.9, 0.9]) * seen) for seen in (1, 1, 0, 1, 1))
     segmenter = Segmenter({0: 2, 1: 2}, sensitivity=0.5, rivals=False, latched=[1])

@@ -34,8 +34,6 @@ OTHER_SPOTS, FRAMES_A_SPOT = 4, 4
 """What is spent at most on the rest of a fixed camera's picture."""
 SPOT_ODDS = 1 / 3
 """Each further look is a further chance to be wrong, so it needs more evidence."""
-SCENERY_PIXELS = 160
-"""The labels of a model of whole scenes need more of an actor's surroundings."""
 UNDECODABLE = "No frame of this video could be decoded. It is damaged or encrypted; save it again."
 
 
@@ -50,9 +48,7 @@ def view_for(model: Model, options: ClassifyOptions) -> View:
         return replace(view, causal=True)
     if options.labels:  # whoever names a label is looking for it, wherever in the picture it is
         return replace(view, others=OTHER_SPOTS)
-    if isinstance(model, TellsScenes):
-        return replace(view, fewest_pixels=SCENERY_PIXELS)
-    return view
+    return replace(view, scenery=isinstance(model, TellsScenes))
 
 
 class Footage(Protocol):

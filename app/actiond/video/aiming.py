@@ -27,6 +27,8 @@ MARGIN = 1.05
 SMALL_ACTOR = 0.6
 """An actor whose square is a smaller share of the short side than this is cut out; a larger one needs no help."""
 ACTOR_MARGIN = 1.3
+FEWEST_PIXELS = 80
+"""The least side of a square, which keeps some surroundings."""
 ROWS_FOR_SPOTS = 320
 """In a smaller picture, a part of it shows too little to be worth a look of its own."""
 DRIFT = 0.15
@@ -98,7 +100,7 @@ class Aimer:
         masks = [change.mask for change in self._changes if change.fixed]
         rows, columns = masks[0].shape
         spots = (box for box in busy_spots(masks) if not could_be_overlay(box, rows))
-        squares = (_square_on(box, rows, columns, self._view.fewest_pixels / short_side) for box in spots)
+        squares = (_square_on(box, rows, columns, short_side) for box in spots)
         others = (square for square in squares if not _shows_well(self._aim.square, square, rows, columns))
         return list(islice(others, self._view.others))
 
@@ -119,12 +121,11 @@ class Aimer:
         subject = within(self._view.region, box, columns, rows)
         if last.subject and is_part(subject, last.subject):
             return aim  # someone has come to rest, and only a hand moves
-        least_side = self._view.fewest_pixels / short_side
-        square = _square_on(box, rows, columns, least_side)
-        is_large = square.side >= SMALL_ACTOR or self._view.edited
+        square = _square_on(box, rows, columns, short_side)
+        is_large = square.side >= SMALL_ACTOR or self._view.scenery
         if is_large and self._view.causal:
             latest = _main_actor(_actors_in(masks[-1]) or blobs)  # of a large actor's path, the latest part matters
-            square = _following(last.square, _square_on(latest, rows, columns, least_side))
+            square = _following(last.square, _square_on(latest, rows, columns, short_side))
         elif is_large:
             square = self._around_motion(last.square)
         return replace(aim, square=square, subject=subject)
@@ -134,9 +135,9 @@ class Aimer:
         return _square_around(moving) if moving.sum() >= MIN_MOVING_PIXELS else last
 
 
-def _square_on(box: Region, rows: int, columns: int, least_side: float) -> Square:
+def _square_on(box: Region, rows: int, columns: int, short_side: int) -> Square:
     x, y = centre(box)
-    side = max(ACTOR_MARGIN * longer_side(box) / min(rows, columns), least_side)
+    side = max(ACTOR_MARGIN * longer_side(box) / min(rows, columns), FEWEST_PIXELS / short_side)
     return Square(x / columns, y / rows, side)
 
 

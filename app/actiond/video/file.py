@@ -92,7 +92,7 @@ class VideoFile:
         picks = {pick for span in spans for pick in self._index.spread(span, count, cheap=cheap, pulse=self._pulse)}
         quiet = quiet_spans(self._scan, self._decoder) if cheap and len(spans) == 1 else []
         if edited:
-            view = replace(self._view, causal=False, edited=True)
+            view = replace(self._view, causal=False, scenery=True)
             self._queue = self._with_cuts(self._follow(list(picks), quiet, view, memory))
         else:
             self._queue = self._follow(list(picks), quiet, self._view, memory)

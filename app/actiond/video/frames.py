@@ -19,12 +19,10 @@ class View:
     """Frame each picture as a live stream would, knowing only those before it."""
     actors: bool = False
     """Give a crop of each actor instead of one picture. It needs `causal`."""
-    fewest_pixels: int = 80
-    """The least side of a square around a small actor, in the source's pixels, which keeps some surroundings."""
     others: int = 0
     """Where a clip is read as one window: how many more spots of a fixed camera to cut out, beside its main actor."""
-    edited: bool = False
-    """The footage is edited or hand-held: somebody has framed its actors already, even in shots from a tripod."""
+    scenery: bool = False
+    """Keep the surroundings even of a small actor, as for a moving camera."""
 
 
 @dataclass(frozen=True)
