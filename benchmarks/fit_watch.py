@@ -29,7 +29,8 @@ DESCRIPTIONS = {
     "things": """a car; cars on a road; a truck; a bus; a motorway at night; an empty road; a car park; a dog; a cat;
         a horse; animals in a field; a bird; an insect; trees and leaves; grass; a fire; a light; a shadow;
         an empty room; an empty corridor; an empty floor; a wall; a door; a window; curtains; furniture; an empty bed;
-        a table; empty stairs; a building; a pavement; text and numbers; a blurry picture; balloons; water; a bottle""",
+        a table; empty stairs; a building; a pavement; text and numbers; a blurry picture; balloons; water; a bottle;
+        a rug""",
     "lying": """a person lying on the floor; a person who has fallen on the ground;
         a person lying face down on the floor; a person lying on their back on the floor;
         the legs of a person lying on the floor; a person lying on a rug; a person lying on the pavement""",

@@ -37,6 +37,8 @@ class Fall:
     started_s: float
     found_s: float
     box: Region
+    lies: float
+    """What the lying head said of it."""
     doubts: int = 0
     """Looks in a row that did not show anyone lying."""
 
@@ -111,7 +113,7 @@ class Belief:
             was_person, was_up
         )
         if self.fall is None or confidence > self.fall.confidence:
-            self.fall = Fall(confidence, drop.started_s, now_s, drop.landed)
+            self.fall = Fall(confidence, drop.started_s, now_s, drop.landed, lies)
 
     def may_be_up(self, now_s: float) -> bool:
         if self.fall is None or now_s - self.fall.found_s < SHORTEST_FALL_S / 2:
@@ -123,10 +125,11 @@ class Belief:
         if (fall := self.fall) is None:
             return
         lies = self._lies(self.box)
-        fall.doubts = fall.doubts + 1 if lies < LYING_AT - 1 else 0
+        fall.doubts = fall.doubts + 1 if lies < min(fall.lies - 1, LYING_AT + 0.5) else 0
         has_risen = self.actor.box[1] < fall.box[1] - 0.4 * (fall.box[3] - fall.box[1])
         is_weak = fall.confidence < 0.5
-        if fall.doubts >= 3 or (fall.doubts and (has_risen or is_weak)) or lies < 3 * PLAINLY_UP:
+        is_plain = has_risen or is_weak or lies < PLAINLY_UP
+        if fall.doubts >= (1 if is_plain else 2):
             self.fall = None
             self._got_up_s = now_s - FALL_LOOK_S if not is_weak else self._got_up_s
 

@@ -35,7 +35,7 @@ def struggle_measures(crops: list[Frame]) -> Floats:
     drift = np.linalg.norm(headings.mean(axis=0))
     headway = np.linalg.norm(flow.mean(axis=0), axis=-1).sum() / speed.mean(axis=0).sum()
     persistence = (flow[1:] * flow[:-1]).sum() / (speed[1:] * speed[:-1]).sum()
-    activity = np.mean([crop.activity or 0 for crop in crops])
+    activity = float(np.mean([crop.activity or 0 for crop in crops]))
     amounts = np.log([_fastest(speed) + 0.01, _fastest(jerk) + 0.01, activity])
     return np.array([*amounts, togetherness, drift, headway, persistence])
 

@@ -43,7 +43,8 @@ class Watch(Detector):
         shares = partial(_shares, is_person)
 
         def encoder() -> Encoder[Scores]:
-            watcher = Watcher(self._judge, columns, named and FreeText(self.reader, named))
+            free_text = FreeText(self.reader, named) if named else None
+            watcher = Watcher(self._judge, columns, free_text)
 
             def see(frame: Frame) -> Scores:
                 actors = watcher.see(frame)

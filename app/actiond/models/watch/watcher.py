@@ -56,12 +56,13 @@ class Watcher:
 
     def _follow(self, frame: Frame) -> None:
         """A fall outlives its track, which may have joined another: that one takes it over."""
-        lost = self._beliefs
-        self._beliefs = {actor.id: lost.pop(actor.id, None) or Belief(actor, self._judge) for actor in frame.actors}
+        known = self._beliefs
+        self._beliefs = {actor.id: known.get(actor.id) or Belief(actor, self._judge) for actor in frame.actors}
+        lost = [belief for id, belief in known.items() if id not in self._beliefs]
         for actor in frame.actors:
             self._beliefs[actor.id].update(actor)
         present = list(self._beliefs.values())
-        for belief in lost.values():
+        for belief in lost:
             if "fall" in self._wanted:
                 self._look_for_fall(belief, frame.time_s, at_rest=True)
             if belief.fall is None:
