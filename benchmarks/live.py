@@ -1,4 +1,4 @@
-"""Live streams against a real RTSP server: accuracy, delay, outages, many cameras, leaks and false events."""
+"""Live streams against a real RTSP server: delay, outages, many cameras and leaks."""
 
 import asyncio
 import json
@@ -9,9 +9,6 @@ import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,10 +17,6 @@ from websockets.asyncio.client import connect as connect_async
 from websockets.sync.client import connect
 
 from actiond.core.concurrency import cancel
-from actiond.live.zones import Alerts, Rules, SlidingWindow
-from actiond.recognition.scenes import last_scene
-from actiond.video.file import VideoFile
-from actiond.video.framing import Framer
 from benchmarks import chosen
 from harness.cameras import RtspServer
 from harness.data import ROOM, WORK, clips
@@ -31,61 +24,9 @@ from harness.deployments import deploy
 from harness.drawing import jpeg, picture
 from harness.media import CAMERA, CODECS, ffmpeg, fit_into, join
 from harness.mocks import FakeCamera, messages
-from harness.models import load_model
 from harness.processes import wait_for
 
 CHANGES = ["clay pottery making", "tai chi", "arm wrestling", "playing trombone", "using segway", "shuffling cards"]
-
-
-def play(model, path, fps, fixed=(), labels=None):
-    """A file as a stream would sample, gate and frame it: time, stillness, and each kind of window's scores."""
-    view, encoder, scorer = (
-        model.card.sampling.view(),
-        model.encoder(),
-        model.named_scorer(labels) if labels else model.scorer(),
-    )
-    served = model.card.sampling.live.frames
-    framer, encoded = Framer(view, memory=served), {}
-    kinds = [(served, partial(last_scene, model)), *((size, lambda _: 0) for size in fixed)]
-    windows = [SlidingWindow(lambda frames: [encoded[frames[0].time_s]], scorer, *kind) for kind in kinds]
-    with closing(VideoFile(path, replace(view, size=framer.short_side, square=False))) as video:
-        video.plan([video.span()], round(video.span()[1] * fps), False, 1)
-        for number, (whole,) in enumerate(iter(lambda: video.take(1), [])):
-            frame, moved = framer.follow(whole.time_s, whole.picture)
-            encoded = {frame.time_s: encoder([frame])[0]} if moved else {}
-            for window in windows:
-                window.push(frame, moved)
-            if number % max(round(fps / 2), 1) == 0:
-                yield frame.time_s, not moved, [window.scores() for window in windows]
-
-
-def windows(_):
-    """The share of predictions that are right, from each clip's first frame on, at several paces."""
-    model = load_model("vtn")
-    for fps, sizes in {2: (4, 8, 12, 16), 4: (16,)}.items():
-
-        def rights(clip, fps=fps, sizes=sizes):
-            return [
-                [model.card.labels[s.best] == clip.label for s in row] for *_, row in play(model, clip.path, fps, sizes)
-            ]
-
-        with ThreadPoolExecutor(2) as pool:
-            shares = np.concatenate(list(pool.map(rights, clips("kinetics400")))).mean(axis=0)
-        print(f"{fps} fps, growing with the scene: {shares[0]:.1%}")
-        for size, share in zip(sizes, shares[1:], strict=True):
-            print(f"{fps} fps, {size} frames ({size / fps:g} s): {share:.1%}", flush=True)
-
-
-def false_events(_):
-    """Calm surveillance clips joined into a stream, under the default rules."""
-    calm, model = [clip.path for clip in clips("cctv", "test") if clip.label == "calm"], load_model("vtn")
-    video, pace = join(calm, WORK / "calm.mp4", seconds=10), model.card.sampling.live
-    for labels in (None, ["fighting", "falling down", "climbing a fence"]):
-        alerts, previous_s, starts = Alerts(None, labels or model.card.labels, 0.5, Rules()), 0, []
-        for time_s, still, (scores,) in play(model, video, pace.fps, labels=labels):
-            starts += [e.label for e in alerts.push(previous_s, time_s, scores, still=still) if e.phase == "start"]
-            previous_s = time_s
-        print(f"{labels or 'own labels'}: {starts} in {time_s:.0f} s, or {len(starts) * 3600 / time_s:.0f} an hour")
 
 
 def changing_video(codec):
@@ -254,7 +195,7 @@ def churn(folder):
 
 
 def main():
-    checks = chosen(__doc__, windows, false_events, delay, outages, moving, mostly_still, redis_load, churn)
+    checks = chosen(__doc__, delay, outages, moving, mostly_still, redis_load, churn)
     for check in checks:
         with tempfile.TemporaryDirectory() as scratch:
             check(Path(scratch))

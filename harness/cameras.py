@@ -18,13 +18,13 @@ from harness.processes import Process, free_port, wait_for
 FALL = DATA / "falls/fall/Subject2_13.mp4"
 STANDING_S = 9
 """How long `fall_video` holds its first picture."""
+LYING_S = STANDING_S + 3.5
 
 
 def fall_video(path):
     """Someone stands, falls, and lies there, as a camera would send it."""
-    graph = (
-        f"{fit_into(640, 360, 15)},tpad=start_mode=clone:start_duration={STANDING_S}:stop_mode=clone:stop_duration=4"
-    )
+    held = f"tpad=start_mode=clone:start_duration={STANDING_S}:stop_mode=clone:stop_duration=4"
+    graph = f"{fit_into(640, 360, 15)},{held}"
     return ffmpeg("-i", FALL, "-vf", graph, *CODECS["h264"], *CAMERA, path)
 
 

@@ -17,6 +17,7 @@ from actiond.notify.outbox import Outbox
 from actiond.storage.fences import Fence, LeaseLostError
 from actiond.storage.tables.cameras import cameras
 from actiond.worker.recorder import EventRecorder, Pictures
+from harness.drawing import jpeg, picture
 
 pytestmark = pytest.mark.anyio
 
@@ -144,3 +145,39 @@ async def test_an_unreadable_camera_stops_no_other_and_can_be_replaced(services,
         await services.cameras.get("bad")
     await services.cameras.put("bad", good)
     assert await services.cameras.all() == {"bad": good, "good": good}
+
+
+async def test_the_oldest_clips_make_room_and_all_expire(services):
+    clips, now = services.events.clips, time.time()
+    clips.max_bytes = 100
+    ids = [event_at(moment).id for moment in (now - 16 * 86400, now - 15 * 86400, now - 2, now - 1)]
+    for id in ids[:3]:
+        await clips.put(id, bytes(30))
+    await clips.put(ids[2], bytes(60))
+    await clips.put(ids[3], bytes(101))
+    assert [await clips.exists(id) for id in ids] == [False, True, True, False]
+    await services.events.expire()
+    assert [await clips.exists(id) for id in ids] == [False, False, True, False]
+
+
+async def test_a_removed_camera_has_no_open_trouble(services):
+    fence = await take_over(services)
+    for phase in ("behind", "offline"):
+        await services.events.record(fence, Event(phase=phase, camera="yard"), NOBODY)
+    await services.events.take_over(fence, "yard", NOBODY, removed=True)
+    assert {event.phase for event in await listed(services) if event.closes} == {"caught_up", "online"}
+    assert not await services.events.cameras_with_open()
+
+
+async def test_a_mark_is_shown_on_its_event_and_follows_a_renamed_label(services):
+    await services.cameras.put("yard", CameraSettings(url="rtsp://127.0.0.1/a", model="own", alert_on=["fall"]))
+    start = event_at(time.time(), box=(0.1, 0.1, 0.5, 0.9))
+    await services.events.keep_pictures(start.id, jpeg(picture(0)), [])
+    await services.events.record(await take_over(services), start, NOBODY)
+    for _ in range(2):
+        await services.events.mark_wrong(start.id)
+    await services.cameras.rename_label("own", "Fall", "tumble")
+    assert [mark.label for mark in await services.events.marks.of("yard")] == ["tumble"]
+    assert (await services.cameras.get("yard")).alert_on == ["tumble"] and (await listed(services))[0].wrong
+    await services.events.unmark_wrong(start.id)
+    assert await listed(services) == [start] and not await services.events.marks.of("yard")
