@@ -13,9 +13,10 @@ from scipy.optimize import minimize
 from actiond.core.arrays import sigmoid, unit
 from actiond.core.regions import longer_side
 from actiond.models.cards import SHIPPED, shipped_cards
-from actiond.models.watch.fights import close_look, struggle_measures
+from actiond.models.watch.fights import MOST_LOOKS, mean_logit
 from actiond.models.watch.heads import SIDE, Heads
 from actiond.models.watch.movement import Movement
+from actiond.models.watch.struggles import close_look, struggle_measures
 from actiond.video.file import VideoFile
 from harness.data import WORK, calm_files, clips
 from harness.models import load_model
@@ -48,7 +49,7 @@ VECTOR_WEIGHT, PENALTY = 3, 30
 MISSED_SHARE = 0.03
 """Of the looks at fights, this many may fail to earn a close look."""
 FALSE_SHARE = 0.06
-"""Of the calm training clips that come from the fights' own cameras, each held out in turn, this many may pass for fights."""
+"""Of the calm training clips from the fights' own cameras, each held out in turn, this many may pass for fights."""
 
 
 def struggles(path, every):
@@ -104,8 +105,8 @@ def fit(features, truths):
 
 def clip_logit(logits):
     """The highest that a watcher's running mean reaches."""
-    runs = [logits[max(end - 3, 0) : end] for end in range(1, len(logits) + 1)]
-    return max((run.sum() - 1) / len(run) for run in runs)
+    runs = [logits[max(end - MOST_LOOKS, 0) : end] for end in range(1, len(logits) + 1)]
+    return max(map(mean_logit, runs))
 
 
 def held_out(features, truths, groups):

@@ -16,7 +16,7 @@ BED_HANDICAP = 2.0
 
 @dataclass(frozen=True)
 class Heads:
-    """The first seven are unit directions, `(descriptions, 768)`. Each question sets some against others."""
+    """Most are unit directions, `(descriptions, 768)`. Each question sets some against others."""
 
     people: Floats
     things: Floats

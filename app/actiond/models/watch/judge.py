@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
-from actiond.core.arrays import Floats, Pixels
+import numpy as np
+
+from actiond.core.arrays import Floats, Pixels, sigmoid
 from actiond.models.siglip.model import Siglip
 from actiond.models.vtn.model import Vtn
-from actiond.models.watch.fights import close_look
 from actiond.models.watch.heads import SIDE, Heads
+from actiond.models.watch.struggles import close_look
 from actiond.video.frames import Frame
 
 
@@ -33,3 +35,8 @@ class Judge:
     def fight(self, crops: list[Frame], measures: Floats) -> float:
         features = self.heads.close_features(measures, *close_look(crops, self.siglip, self.vtn))
         return float(features @ self.heads.close_weights)
+
+
+def confidence_of(value: float, *, even_at: float, slope: float) -> float:
+    """A head's value as a probability."""
+    return float(sigmoid(np.asarray(slope * (value - even_at))))

@@ -1,5 +1,6 @@
 """What an actor's last few seconds say before any network has looked: whether it dropped, and whether it struggles."""
 
+import math
 from collections import deque
 from dataclasses import dataclass
 from functools import reduce
@@ -38,13 +39,27 @@ class Drop:
 
 
 class Movement:
-    """The moments at which one actor moved lately."""
+    """The moments at which one actor moved lately, and its latest crop."""
+
+    latest: Moment
+    """Set once there is news."""
 
     def __init__(self) -> None:
         self._moments: deque[Moment] = deque()
+        self._news_s = -math.inf
+        self.moved_s = -math.inf
+
+    def has_news(self, since_s: float) -> bool:
+        """Whether a crop has come since then, because the actor moved or something passed over it."""
+        return self._news_s > since_s
 
     def add(self, box: Region, crop: Frame) -> None:
-        self._moments.append(Moment(box, crop))
+        self.latest = Moment(box, crop)
+        self._news_s = crop.time_s
+        if not crop.moved:
+            return
+        self.moved_s = crop.time_s
+        self._moments.append(self.latest)
         while self._moments[0].crop.time_s < crop.time_s - MEMORY_S:
             self._moments.popleft()
 

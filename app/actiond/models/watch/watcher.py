@@ -6,7 +6,8 @@ import numpy as np
 
 from actiond.core.regions import area, overlap
 from actiond.models.scores import ActorScores
-from actiond.models.watch.beliefs import SHORTEST_FALL_S, Belief
+from actiond.models.watch.beliefs import Belief
+from actiond.models.watch.falls import SHORTEST_FALL_S
 from actiond.models.watch.free_text import FreeText
 from actiond.models.watch.judge import Judge
 from actiond.video.frames import Frame
@@ -65,13 +66,13 @@ class Watcher:
         for belief in lost:
             if "fall" in self._wanted:
                 self._look_for_fall(belief, frame.time_s, at_rest=True)
-            if belief.fall is None:
+            if belief.falls.fall is None:
                 continue
-            box = belief.fall.box
+            box = belief.falls.fall.box
             heir = max(present, key=lambda other: overlap(other.actor.box, box), default=None)
             if heir and overlap(heir.actor.box, box) > 0.3 * area(box):
-                heir.fall = heir.fall or belief.fall
-            elif frame.time_s < belief.fall.found_s + SHORTEST_FALL_S:
+                heir.falls.fall = heir.falls.fall or belief.falls.fall
+            elif frame.time_s < belief.falls.fall.found_s + SHORTEST_FALL_S:
                 self._beliefs[belief.actor.id] = belief
 
     def _look_around(self, now_s: float) -> None:
@@ -82,28 +83,28 @@ class Watcher:
         neediest = max(beliefs, key=lambda belief: belief.need(now_s), default=None)
         stopped = next((belief for belief in beliefs if belief.may_have_left(now_s)), None)
         if stopped and self._departures.spend(now_s):
-            stopped.check(now_s, for_fights=False)
+            stopped.glance(now_s, for_fights=False)
         elif neediest and neediest.need(now_s) and self._ordinary.spend(now_s):
-            neediest.check(now_s, for_fights="fight" in self._wanted)
-        fighting = next((belief for belief in beliefs if belief.may_be_fighting(now_s)), None)
+            neediest.glance(now_s, for_fights="fight" in self._wanted)
+        fighting = next((belief for belief in beliefs if belief.fights.is_due(now_s)), None)
         if fighting and self._fights.spend(now_s):
-            fighting.check_fight(now_s)
+            fighting.fights.check(now_s)
 
     def _look_for_falls(self, beliefs: list[Belief], now_s: float) -> None:
         for belief in beliefs:
             if self._look_for_fall(belief, now_s):
                 return
         for belief in beliefs:
-            if belief.may_be_up(now_s) and self._falls.spend(now_s):
-                belief.check_up(now_s)
+            if belief.falls.may_be_up(now_s) and self._falls.spend(now_s):
+                belief.falls.check_up(belief.actor.box, now_s)
                 return
 
     def _look_for_fall(self, belief: Belief, now_s: float, *, at_rest: bool = False) -> bool:
         """Say whether a look was spent."""
-        drop = belief.may_have_fallen(now_s, at_rest=at_rest)
+        drop = belief.falls.new_drop(now_s, at_rest=at_rest)
         if drop is None or not self._falls.spend(now_s):
             return False
-        belief.check_fall(drop, now_s)
+        belief.falls.check_drop(drop, now_s)
         return True
 
     def _scores(self, belief: Belief, now_s: float) -> ActorScores:
@@ -111,4 +112,4 @@ class Watcher:
         if self._free_text:
             named, named_since_s = self._free_text.confidences(belief.actor.id, now_s)
             confidences, since_s = np.append(confidences, named), np.append(since_s, named_since_s)
-        return ActorScores(belief.box, confidences[self._columns], since_s[self._columns])
+        return ActorScores(belief.falls.whole(belief.actor.box), confidences[self._columns], since_s[self._columns])
