@@ -49,3 +49,15 @@ async def test_batches_make_no_difference(vtn, pool):
     for step, twin in zip(steps, await at_once.push(frames), strict=True):
         assert (step.start_s, step.end_s, step.still) == (twin.start_s, twin.end_s, twin.still)
         np.testing.assert_allclose(step.scores.confidences, twin.scores.confidences, atol=1e-4)
+
+
+@pytest.mark.parametrize(("side", "encoded_s"), [(20, [0, 2, 4]), (100, [n / 2 for n in range(10)])])
+async def test_an_actor_who_barely_changes_is_looked_at_less_often_but_is_not_still(vtn, pool, side, encoded_s):
+    raised = BLACK.copy()
+    raised[:side, :side] = 255
+    frames = [Frame(n / 2, raised if n % 2 else BLACK, fixed=True) for n in range(10)]
+    pipeline = Pipeline(pool, Priority.LIVE, vtn, vtn.scorer(), Pace(fps=2, frames=8))
+    with patch.object(pool, "encode", wraps=pool.encode) as encode:
+        steps = await pipeline.push(frames)
+    assert [frame.time_s for call in encode.call_args_list for frame in call.args[2]] == encoded_s
+    assert [step.still for step in steps] == [False] * 10

@@ -2,14 +2,15 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from itertools import compress
+from itertools import compress, zip_longest
 from typing import cast
 
-from actiond.models.base import Encoded, Encoder, Model, Scorer, Window, encoder_for
+from actiond.models.base import Encoded, Encoder, Model, Scorer, TellsScenes, Window, encoder_for
 from actiond.models.cards import Pace
 from actiond.models.detector import DetectorScorer
 from actiond.models.scores import Scores
 from actiond.recognition.pool import InferencePool, Priority
+from actiond.recognition.repeats import Repeats
 from actiond.recognition.segments import Segmenter, Step
 from actiond.recognition.windows import SlidingWindow
 from actiond.video.frames import Frame, Poses
@@ -42,6 +43,7 @@ class Pipeline:
         if isinstance(scorer, DetectorScorer):
             self._encoder = scorer.encoder()
             self._every_frame = True
+        self._repeats = Repeats() if isinstance(model, TellsScenes) and not self._every_frame else None
         self.window = SlidingWindow(model, pace)
         self._limiter = RateLimiter(STEPS_PER_S)
         self._interval_s = 1 / pace.fps
@@ -57,8 +59,8 @@ class Pipeline:
     async def push(self, frames: Sequence[Frame | Poses]) -> list[Step]:
         """Take the next frames, and give the steps that fell due."""
         last = next(reversed(self.window.encoded), None)
-        pending = []
-        for encoded in await encode_changes(
+        repeats = [self._repeats.is_repeat(frame) if self._repeats else False for frame in frames]
+        batch = await encode_changes(
             self._pool,
             self._priority,
             self._encoder,
@@ -66,7 +68,10 @@ class Pipeline:
             last,
             every_frame=self._every_frame,
             in_order=self._in_order,
-        ):
+            repeats=repeats,
+        )
+        pending = []
+        for encoded in batch:
             self.window.add(encoded)
             if not self.window.settled:
                 self._scoring = None
@@ -111,9 +116,13 @@ async def encode_changes(
     *,
     every_frame: bool,
     in_order: bool,
+    repeats: Sequence[bool] = (),
 ) -> list[Encoded]:
-    """A frame that shows the same as the one before, which for the first is `last`, shares its features."""
-    is_new = [frame.moved or every_frame for frame in frames]
+    """A frame that shows the same as the one before, which for the first is `last`, shares its features.
+
+    So do those that `repeats` marks, though something moves in them.
+    """
+    is_new = [(frame.moved or every_frame) and not is_repeat for frame, is_repeat in zip_longest(frames, repeats)]
     if last is None:
         is_new[0] = True
     new_frames = cast(list[Frame], list(compress(frames, is_new)))

@@ -53,7 +53,8 @@ class SlidingWindow:
         return first_s if len(window) < self._pace.frames else middle_s - step_s, middle_s
 
     def add(self, encoded: Encoded) -> None:
-        repeats = bool(self._held) and encoded.features is self._held[-1].features
+        moved = encoded.frame is not None and encoded.frame.moved
+        repeats = not moved and bool(self._held) and encoded.features is self._held[-1].features
         self._still_frames = self._still_frames + 1 if repeats else 0
         if repeats:
             self._rested_s = encoded.time_s
