@@ -17,6 +17,7 @@ from actiond.recognition.pool import Priority
 from actiond.schema.options import Options
 from actiond.services import Services
 from actiond.storage.broker.leases import LEASE_S, exclusively
+from actiond.worker import capacity
 from actiond.worker.fleet import Fleet
 from actiond.worker.jobs import RunningJob
 from actiond.worker.mqtt import Bridge
@@ -80,8 +81,9 @@ class Worker:
 
     async def _get_ready(self) -> None:
         await self._runner.engine.decoders.warm()
-        await self._runner.engine.prepare(Options(), Priority.JOB)
-        log.info("Ready, with %d workers", self._cores)
+        model, _ = await self._runner.engine.prepare(Options(), Priority.JOB)
+        room = await self._runner.engine.pool.run(Priority.JOB, capacity.measure, model, self._cores)
+        log.info("Ready, with %d workers. %s.", self._cores, room)
         await every(1, lambda: self._broker.announce(READY, self._name, LEASE_S))
 
     async def _lead(self, role: str, interval_s: float, chore: Callable[[], Awaitable[None]]) -> None:
