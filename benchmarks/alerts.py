@@ -14,6 +14,7 @@ import numpy as np
 from actiond.core.settings import Settings
 from actiond.live import wrong
 from actiond.live.marks import crop_of
+from actiond.video.snapshots import from_jpeg
 from benchmarks import chosen
 from harness.cameras import LYING_S, RtspServer, fall_video, mosquitto, subscribed
 from harness.data import DATA, clips
@@ -78,20 +79,21 @@ def thresholds(folder):
         async with replaying(Settings(data_dir=folder, workers=1)) as camera:
             for path, phase in itertools.product(paths, (0, 0.5)):
                 for event, snapshot in (await camera.starts(path, phase=phase, **fields))[:1]:
-                    scenes.append((path, wrong.Scene(event.box, siglip.pictures([crop_of(snapshot, event.box)])[0])))
+                    scenes.append((path, phase, event.box, from_jpeg(snapshot)))
         return scenes
 
     for paths, fields in ((falls, FALLS), (people, {"model": "watch", "labels": ["person"], "hold_s": 0})):
-        pairs = list(itertools.combinations(asyncio.run(scenes_of(paths, **fields)), 2))
-        is_same = np.array([first == second for (first, _), (second, _) in pairs])
-        looks = np.array([first.vector @ second.vector for (_, first), (_, second) in pairs])
-        places = np.array([wrong.shared_place(first.box, second.box) for (_, first), (_, second) in pairs])
-        for look in (0.8, 0.85, 0.88, 0.9, 0.92, 0.95):
-            matches = (looks >= look) & (places >= wrong.SAME_PLACE)
-            print(
-                f"{fields['labels'][0]} at {look}: {matches[is_same].sum()} of {is_same.sum()} same scenes,",
-                f"{matches[~is_same].sum()} of {(~is_same).sum()} others",
-            )
+        scenes, same, others = asyncio.run(scenes_of(paths, **fields)), [], []
+        for (path, phase, box, marked), (other_path, other_phase, other_box, seen) in itertools.product(scenes, scenes):
+            if phase < other_phase:
+                likeness = 0
+                if wrong.shared_place(box, other_box) >= wrong.SAME_PLACE:
+                    likeness = np.dot(*siglip.pictures([crop_of(marked, box), crop_of(seen, box)]))
+                (same if path == other_path else others).append(likeness)
+        for needed in (0.85, 0.9, 0.93, 0.95, 0.965, 0.98):
+            same_held, others_held = (sum(each >= needed for each in kind) for kind in (same, others))
+            shares = f"{same_held} of {len(same)} same scenes, {others_held} of {len(others)} others"
+            print(f"{fields['labels'][0]} at {needed}: {shares}")
 
 
 def marks(folder):

@@ -13,9 +13,12 @@ from websockets.sync.client import connect
 from actiond.storage.broker.leases import LEASE_S
 from harness.cameras import RtspServer, mosquitto, retained
 from harness.deployments import deploy
+from harness.drawing import picture
 from harness.media import CAMERA, CODECS, ffmpeg, join
 from harness.mocks import messages
 from harness.processes import wait_for
+from harness.quirks import HttpCamera
+from harness.servers import redis_server
 from harness.service import Actiond
 from tests.conftest import need_program
 
@@ -154,3 +157,28 @@ def test_a_camera_stays_through_a_frozen_redis_and_leaves_a_frozen_worker(vtn, r
         wait_for(lambda: "Another worker has taken over" in watcher.log.read_text())
         assert [event for event in events(api) if event.get("closes") == start["id"]] == [end]
         wait_for(lambda: events(api, phase="start", since=end["time"]))
+
+
+def test_an_event_is_recorded_at_its_time_while_redis_is_frozen(vtn, tmp_path):
+    need_program("redis-server")
+    with (
+        HttpCamera() as camera,
+        redis_server(tmp_path) as redis,
+        Actiond(tmp_path, allow_hosts="127.0.0.1", redis_url=redis.url) as server,
+    ):
+
+        def recorded(phase):
+            return [json.loads(row[0]) for row in server.sql("SELECT record FROM events WHERE phase = ?", phase)]
+
+        server.http.put("/cameras/a", json={"url": f"{camera.url}/mjpeg", "labels": ["a ball"], "sensitivity": 1})
+        wait_for(lambda: recorded("start"), 90)
+        with redis.frozen():
+            camera.scene, lost_at = None, time.time()
+            wait_for(lambda: recorded("offline"), 60)
+            camera.scene, back_at = picture, time.time()
+            wait_for(lambda: len(recorded("start")) == 2, 60)
+            seen_at = time.time()
+        ended_at, started_at = (
+            datetime.fromisoformat(events(server, phase=each)[0]["time"]) for each in ("end", "start")
+        )
+        assert lost_at < ended_at.timestamp() < back_at < started_at.timestamp() < seen_at

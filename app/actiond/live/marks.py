@@ -1,6 +1,7 @@
 """The scenes that users have marked as wrong. A mark outlives its event, and goes with its camera."""
 
 import asyncio
+import math
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -11,13 +12,13 @@ from ulid import ULID
 from actiond.core.arrays import Floats, Pixels
 from actiond.core.errors import ConflictError
 from actiond.core.labels import same_key
-from actiond.core.regions import Region
+from actiond.core.regions import WHOLE, Region
 from actiond.live.event_list import Event, amend
 from actiond.schema.results import Box, Documented
 from actiond.storage.database import Database, Transaction, parse_record
 from actiond.storage.tables.cameras import cameras, wrong_marks
 from actiond.video.frame_files import to_jpeg
-from actiond.video.snapshots import around, from_jpeg
+from actiond.video.snapshots import from_jpeg
 
 MOST_MARKS = 500
 """For each camera."""
@@ -40,10 +41,11 @@ class MarkedScene:
     vector: Floats | None
 
 
-def crop_of(snapshot: bytes, box: Region | None) -> Pixels:
-    """What is compared: the actor, or the whole picture if there is no telling where it happened."""
-    picture = from_jpeg(snapshot)
-    return around(picture, box) if box else picture
+def crop_of(picture: Pixels, box: Region) -> Pixels:
+    """What is compared. It has no margin, since the surroundings are the same whatever happens."""
+    height, width = picture.shape[:2]
+    left, top = min(int(box[0] * width), width - 1), min(int(box[1] * height), height - 1)
+    return picture[top : max(math.ceil(box[3] * height), top + 1), left : max(math.ceil(box[2] * width), left + 1)]
 
 
 class Marks:
@@ -55,7 +57,7 @@ class Marks:
     async def add(self, event: Event, snapshot: bytes) -> Event:
         """The event as it is from now on."""
         mark = Mark(event=event.id, label=event.label or "", box=event.box, time=event.time)
-        crop = await asyncio.to_thread(lambda: to_jpeg(crop_of(snapshot, event.box), 95))
+        crop = await asyncio.to_thread(lambda: to_jpeg(crop_of(from_jpeg(snapshot), event.box or WHOLE), 95))
         others = select(func.count()).where(wrong_marks.c.camera == event.camera, wrong_marks.c.event != event.id)
         async with self._database.transaction() as transaction:
             if not await _revise(transaction, event.camera):

@@ -24,11 +24,11 @@ def with_box(jpeg: bytes, box: Region) -> bytes:
     return to_jpeg(picture, 90)
 
 
-def around(picture: Pixels, box: Region, *, margin: float = ACTOR_MARGIN, fewest: int = FEWEST_PIXELS) -> Pixels:
+def around(picture: Pixels, box: Region) -> Pixels:
     """A square around the box, as far as the picture has room for one."""
     height, width = picture.shape[:2]
     size = max((box[2] - box[0]) * width, (box[3] - box[1]) * height)
-    side = round(min(max(margin * size, fewest), height, width))
+    side = round(min(max(ACTOR_MARGIN * size, FEWEST_PIXELS), height, width))
     x, y = centre(box)
     left = round(min(max(x * width - side / 2, 0), width - side))
     top = round(min(max(y * height - side / 2, 0), height - side))
