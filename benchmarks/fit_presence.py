@@ -25,7 +25,7 @@ from actiond.models.shots import shot_of
 from actiond.models.vtn.presence import own_signs
 from actiond.recognition.engine import Engine
 from actiond.schema.options import ClassifyOptions
-from actiond.teaching.teacher import blank_windows
+from actiond.teaching.fitting import blank_windows
 from benchmarks import chosen
 from benchmarks.nulls import CAMERAS, FITTING, per_label
 from harness.data import KINETICS_NAMES, clips, everyday_clips, tuning_clips

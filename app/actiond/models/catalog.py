@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from actiond.storage.database import Database
 
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
+DEFAULT_BASE = "vtn"
 
 
 class Catalog:
@@ -58,6 +59,14 @@ class Catalog:
         if card.name in shipped_cards():
             return (SHIPPED / str(card.weights)).read_bytes()
         return await self.own.weights(card)
+
+
+def teachable_card(name: str | None) -> Card:
+    """The shipped model of that name, or the default, to teach another on."""
+    teachable = {card.name: card for card in shipped_cards().values() if card.teachable}
+    if card := teachable.get(name or DEFAULT_BASE):
+        return card
+    raise InvalidError(f"base must be {' or '.join(teachable)}.")
 
 
 def check_own_name(name: str) -> None:

@@ -4,22 +4,29 @@ example-reels/MODEL/ID.safetensors            its frames
 descriptions/MODEL/ID.safetensors             a vector per window, under the digest of the encoder that made it
 """
 
+import asyncio
+
 from safetensors.numpy import load, save
-from sqlalchemy import delete, select
+from sqlalchemy import delete, select, update
 
 from actiond.core.arrays import Floats
-from actiond.core.errors import NotFoundError
-from actiond.schema.examples import Example
+from actiond.core.errors import ConflictError, NotFoundError
+from actiond.core.labels import BACKGROUND, same_key
+from actiond.schema.examples import AddedExample, Example
 from actiond.storage.blobs import Blobs
 from actiond.storage.database import Database, parse_record
 from actiond.storage.tables.models import examples
+from actiond.teaching.states import States, count_change, count_removal
+from actiond.video import frame_files
 
 FRAMES, DESCRIPTIONS = "example-reels", "descriptions"
+PICTURE_QUALITY = 80
 
 
 class Examples:
     def __init__(self, database: Database, blobs: Blobs) -> None:
         self._database, self._blobs = database, blobs
+        self.states = States(database)
 
     async def models(self) -> list[str]:
         found = await self._database.execute(select(examples.c.model).distinct().order_by(examples.c.model))
@@ -41,13 +48,39 @@ class Examples:
         parsed = (parse_record(Example, row.record, f"example {row.id} of {model}") for row in rows)
         return [example for example in parsed if example]
 
-    async def add(self, model: str, example: Example, packed_frames: bytes) -> None:
+    async def add(
+        self, model: str, example: Example, packed_frames: bytes, *, removals: int | None = None
+    ) -> AddedExample:
+        """With `removals` from an earlier `State`, it is refused if the model has been removed since."""
         await self._blobs.put(_key(FRAMES, model, example.id), packed_frames)
-        record = example.model_dump_json()
+        previous = await self.get(model, example.id)
+        if previous != example:
+            try:
+                await self._write(model, example, removals)
+            except ConflictError:
+                if previous is None:
+                    await self._delete_files(model, example.id)
+                raise
+        return AddedExample(**dict(example), previous_label=previous.label if previous else None)
+
+    async def rename_label(self, model: str, old: str, new: str) -> None:
+        chosen = [example for example in await self.all(model) if same_key(example.label) == same_key(old)]
+        if not chosen:
+            raise NotFoundError(f"{model} has no examples of {old!r}.")
         async with self._database.transaction() as transaction:
-            insert = transaction.insert(examples).values(model=model, id=example.id, record=record)
-            replace = insert.on_conflict_do_update(index_elements=["model", "id"], set_={"record": record})
-            await transaction.execute(replace)
+            await count_change(transaction, model)
+            for example in chosen:
+                record = example.model_copy(update={"label": new}).model_dump_json()
+                row = update(examples).where(examples.c.model == model, examples.c.id == example.id)
+                await transaction.execute(row.values(record=record))
+
+    async def picture(self, model: str, id: str) -> bytes:
+        """Its middle frame, as JPEG."""
+        packed = await self.get(model, id) and await self.packed_frames(model, id)
+        if not packed:
+            raise _no_such_example(model)
+        frames = await asyncio.to_thread(frame_files.unpack, packed)
+        return frame_files.to_jpeg(frames[len(frames) // 2].picture, PICTURE_QUALITY)
 
     async def packed_frames(self, model: str, id: str) -> bytes | None:
         return await self._blobs.get(_key(FRAMES, model, id))
@@ -60,15 +93,41 @@ class Examples:
         await self._blobs.put(_key(DESCRIPTIONS, model, id), save({encoder: descriptions}))
 
     async def remove(self, model: str, id: str) -> None:
-        deleted = await self._database.execute(delete(examples).where(examples.c.model == model, examples.c.id == id))
-        if not deleted.rowcount:
-            raise NotFoundError(f"There is no such example. GET /models/{model}/examples lists them.")
-        await self._blobs.delete(_key(FRAMES, model, id), _key(DESCRIPTIONS, model, id))
+        async with self._database.transaction() as transaction:
+            await count_change(transaction, model)
+            deleted = await transaction.execute(delete(examples).where(examples.c.model == model, examples.c.id == id))
+            if not deleted.rowcount:
+                raise _no_such_example(model)
+        await self._delete_files(model, id)
 
     async def remove_all(self, model: str) -> None:
-        await self._database.execute(delete(examples).where(examples.c.model == model))
+        async with self._database.transaction() as transaction:
+            await count_removal(transaction, model)
+            await transaction.execute(delete(examples).where(examples.c.model == model))
         for folder in (FRAMES, DESCRIPTIONS):
             await self._blobs.clear(f"{folder}/{model}")
+
+    async def _write(self, model: str, example: Example, removals: int | None) -> None:
+        record = example.model_dump_json()
+        async with self._database.transaction() as transaction:
+            removals_now = await count_change(transaction, model, base=example.base)
+            if removals not in (None, removals_now):
+                raise ConflictError(f"{model} was deleted while this video was being added.")
+            insert = transaction.insert(examples).values(model=model, id=example.id, record=record)
+            replace = insert.on_conflict_do_update(index_elements=["model", "id"], set_={"record": record})
+            await transaction.execute(replace)
+
+    async def _delete_files(self, model: str, id: str) -> None:
+        await self._blobs.delete(_key(FRAMES, model, id), _key(DESCRIPTIONS, model, id))
+
+
+def stored_label(label: str) -> str:
+    """The background has one spelling."""
+    return BACKGROUND if same_key(label) == BACKGROUND else label
+
+
+def _no_such_example(model: str) -> NotFoundError:
+    return NotFoundError(f"There is no such example. GET /models/{model}/examples lists them.")
 
 
 def _key(folder: str, model: str, id: str) -> str:
