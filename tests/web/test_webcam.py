@@ -1,5 +1,5 @@
 from tests.conftest import need_module
-from tests.web.browsing import HOSTILE, button, field
+from tests.web.browsing import HOSTILE, button, field, filmed_webcam
 
 expect = need_module("playwright.sync_api").expect
 
@@ -10,13 +10,14 @@ CENTRES = """() => {
 }"""
 
 
+@filmed_webcam
 def test_the_webcam_is_classified_until_the_user_leaves(page):
     page.goto("/#webcam")
     field(page, "Your own labels").fill(f"jumping jacks, surfing, {HOSTILE}")
     with page.expect_websocket() as opened:
         button(page, "Start webcam").click()
     expect(page.get_by_role("heading", name="jumping jacks")).to_be_visible()
-    expect(page.get_by_role("list", name="Scores")).to_contain_text(HOSTILE)
+    expect(page.get_by_role("list", name="Confidence")).to_contain_text(HOSTILE)
     expect(page.locator("#webcam-events")).to_contain_text("jumping jacks")
 
     track = page.locator("#webcam-video").evaluate_handle("video => video.srcObject.getVideoTracks()[0]")
@@ -25,6 +26,7 @@ def test_the_webcam_is_classified_until_the_user_leaves(page):
     assert track.evaluate("track => track.readyState") == "ended"
 
 
+@filmed_webcam
 def test_a_skeleton_is_drawn_upright_over_the_person(page):
     page.goto("/#webcam?model=skeleton-gcn")
     button(page, "Start webcam").click()
@@ -50,8 +52,16 @@ def test_the_servers_refusal_is_shown_and_the_webcam_turned_off(page):
     expect(page.get_by_text("The webcam is off.")).to_be_visible()
 
 
+@filmed_webcam
 def test_a_webcam_that_is_not_allowed_is_explained(page):
     page.context.clear_permissions()
     page.goto("/#webcam")
     button(page, "Start webcam").click()
     expect(page.locator("#webcam-notice.error")).to_contain_text("not allowed")
+
+
+def test_a_deleted_model_is_not_swapped_for_another(page):
+    page.goto("/#webcam?model=gone")
+    expect(field(page, "Model")).to_have_value("gone")
+    button(page, "Start webcam").click()
+    expect(page.locator("#webcam-notice.error")).to_have_text("The model gone is gone. Choose another.")

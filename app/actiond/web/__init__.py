@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from fastapi import APIRouter, FastAPI, Response
+from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
@@ -14,7 +14,7 @@ POLICY = (
     "style-src 'self'",
     "connect-src 'self'",
     "img-src 'self' data:",
-    "media-src blob: http: https:",  # a pasted URL is played only when the user asks for that
+    "media-src 'self' blob: http: https:",  # a pasted URL is played only when the user asks for that
     "base-uri 'none'",
     "form-action 'none'",
     "frame-ancestors 'none'",
@@ -41,6 +41,12 @@ async def page() -> Response:
 @router.get("/docs")
 async def docs() -> Response:
     return _document("docs.html", *POLICY)
+
+
+@router.get("/session")
+async def session(request: Request) -> dict[str, bool]:
+    """Only a browser that is let in gets an answer. It cannot see its own cookie, so it asks whether it needed one."""
+    return {"has_key": bool(request.app.state.services.settings.api_key)}
 
 
 def _document(name: str, *policy: str) -> Response:

@@ -1,12 +1,13 @@
-// Events as tiles, and turning a wrong one into an example.
+// Events as tiles.
 
-import { call, get, urlOf } from "../shared/api.js";
-import { h, onSubmit } from "../shared/dom.js";
-import { duration, percent } from "../shared/format.js";
-import { BACKGROUND, BASES } from "../shared/models.js";
-import { Notice } from "../shared/notice.js";
+import { sureness } from "../shared/answer.js";
+import { h } from "../shared/dom.js";
+import { dated, duration, facts, percent } from "../shared/format.js";
+import { playButton, stillParts } from "../shared/stills.js";
+import { inPlainWords } from "../shared/wording.js";
+import { correction } from "./corrections.js";
 
-const TIME = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
+const TROUBLES = { offline: "Went offline", behind: "Fell behind", impaired: "Lost a label" };
 
 /** The events that began something, each with the `end` that closed it if that is among them. */
 export function summarise(events) {
@@ -14,56 +15,31 @@ export function summarise(events) {
   return events.filter((event) => !event.closes).map((event) => ({ ...event, end: ends.get(event.id) }));
 }
 
-export function eventTile(event) {
+export function eventTile(event, onChanged) {
   const isAction = event.phase === "start";
-  const facts = h("p", { className: "hint" });
+  const title = isAction ? event.label : TROUBLES[event.phase];
+  const about = h("p", { className: "hint" });
   const picture = event.snapshot_url
-    ? h("img", { src: urlOf(event.snapshot_url), alt: `What ${event.camera} saw`, loading: "lazy" })
-    : h("div", { className: "placeholder" }, event.detail ?? "No picture was kept.");
-  const body = h(
-    "div",
-    { className: "body" },
-    h(
-      "div",
-      { className: "grow" },
-      h("h3", {}, isAction ? event.label : "Went offline"),
-      facts,
-      h("time", { className: "hint", dateTime: event.time }, TIME.format(new Date(event.time))),
-    ),
-    isAction && correctionForm(event),
-  );
+    ? stillParts(event.snapshot_url, `What ${event.camera} saw`)
+    : h("div", { className: "placeholder" }, inPlainWords(event.detail ?? "No picture was kept."));
+  const play = event.clip_url && playButton(`${title} at ${event.camera}, ${dated(event.time)}`, event.clip_url);
+  const correcting = isAction && event.snapshot_url ? correction(event, onChanged) : null;
+  const time = h("time", { className: "hint", dateTime: event.time }, dated(event.time));
+  const details = h("div", { className: "grow" }, h("h3", {}, title), about, time);
+  const body = h("div", { className: "body" }, details, correcting?.element);
+  const element = h("li", { className: "card flush" }, h("div", { className: "stage" }, picture, play), body);
 
-  function update({ camera, zone, score, time, end }) {
-    const lasted = end && `for ${duration(end.duration_s ?? (new Date(end.time) - new Date(time)) / 1000)}`;
-    facts.textContent = [camera, zone, isAction && percent(score), lasted].filter(Boolean).join(" · ");
+  function update(latest) {
+    about.textContent = facts(latest.camera, latest.zone, isAction && percent(sureness(latest)), lasting(latest));
+    element.classList.toggle("weak", latest.wrong);
+    correcting?.update(latest);
   }
 
-  return { element: h("li", { className: "card flush" }, h("div", { className: "stage" }, picture), body), update };
+  return { element, update };
 }
 
-function correctionForm(event) {
-  const notice = new Notice();
-  const label = h("input", { className: "grow", placeholder: "It was nothing", ariaLabel: "What it really was" });
-  const button = h("button", { title: "Add this as an example of what it really was" }, "Wrong");
-  const form = h("form", { className: "stack" }, h("div", { className: "row" }, label, button), notice.element);
-  onSubmit(form, () => notice.attempt(() => correct(event, label.value.trim() || BACKGROUND, notice), button));
-  return form;
-}
-
-/** A camera's taught model learns at once. A built-in one cannot, so examples go to one named for the camera. */
-async function correct(event, label, notice) {
-  notice.wait("Adding the example…");
-  const watching = await get(`/models/${(await get(`/cameras/${event.camera}`)).model}`);
-  const name = watching.taught ? watching.name : `camera-${event.camera}`.toLowerCase().slice(0, 64);
-  const base = BASES.has(watching.name) ? watching.name : null;
-  await call("POST", `/models/${name}/examples`, { body: { event: event.id, label, base } });
-  if (watching.taught) {
-    notice.wait("Fitting…");
-    await call("POST", `/models/${name}/fit`);
-  }
-  const link = h("a", { href: `#teach?model=${name}` }, name);
-  const next = watching.taught
-    ? ", which is fitted again."
-    : ". Teach that model your actions too, then choose it in the camera's settings.";
-  notice.done(`Added as “${label}” to `, link, next);
+/** An end may be on another page. Then only when it was raised is known, or for an old event nothing. */
+function lasting({ time, end, ended_at }) {
+  if (end) return `for ${duration(end.duration_s ?? (new Date(end.time) - new Date(time)) / 1000)}`;
+  return ended_at && `ended at ${new Date(ended_at).toLocaleTimeString()}`;
 }

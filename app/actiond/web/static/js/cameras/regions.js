@@ -1,11 +1,11 @@
-// A camera's picture, and the parts of it that are watched: `{name, box}`, with `box` as the API's `region`.
+// A camera's picture, and the parts of it that are watched: `{name, area}`, with `area` as the API gives it.
 
-import { colour } from "../shared/answer.js";
 import { urlOf } from "../shared/api.js";
-import { fill, h, styled } from "../shared/dom.js";
+import { drawAreas } from "../shared/areas.js";
 
 export const WHOLE = [0, 0, 1, 1];
 const SNAPSHOT_MS = 5000;
+const WITHOUT_PICTURE = [640, 360];
 
 export const hasPicture = ({ state, video }) => Boolean(video) && ["online", "behind"].includes(state);
 
@@ -16,16 +16,14 @@ export function snapshotUrl({ name }) {
 
 /** The camera's zones, or else its one region, which has no name. */
 export function regionsOf({ region, zones }) {
-  const named = Object.entries(zones).map(([name, box]) => ({ name, box }));
-  return named.length ? named : [{ name: "", box: region }];
+  const named = Object.entries(zones).map(([name, area]) => ({ name, area }));
+  return named.length ? named : [{ name: "", area: region }];
 }
 
-export function drawRegions(layer, regions) {
-  const outline = ({ name, box: [x0, y0, x1, y1] }, n) =>
-    (name || String([x0, y0, x1, y1]) !== String(WHOLE)) &&
-    styled(h("div", {}, name && h("span", {}, name)), {
-      inset: [y0, 1 - x1, 1 - y1, x0].map((fraction) => `${100 * fraction}%`).join(" "),
-      ...colour(n),
-    });
-  fill(layer, regions.map(outline));
+export const isWhole = ({ name, area }) => !name && String(area) === String(WHOLE);
+
+export function drawRegions(overlay, picture, regions) {
+  const size = picture.naturalWidth ? [picture.naturalWidth, picture.naturalHeight] : WITHOUT_PICTURE;
+  const numbered = regions.map((region, number) => ({ ...region, number }));
+  drawAreas(overlay, numbered.filter((region) => region.area.length && !isWhole(region)), ...size);
 }

@@ -1,9 +1,11 @@
 // A lane for each action found. A click seeks to that moment, and Enter to the segment's start.
 
-import { colour } from "../shared/answer.js";
+import { colour, sureness } from "../shared/answer.js";
 import { $, fill, h, styled } from "../shared/dom.js";
 import { clock, duration, percent } from "../shared/format.js";
 import { onTime, seek } from "./player.js";
+
+const FIRST_LANES = 12;
 
 const timeline = $("#timeline");
 
@@ -19,10 +21,13 @@ export function showTimeline({ segments, tags, video }) {
     const own = segments.filter((segment) => segment.label === label);
     return styled(lane([label, " ", h("small", {}, duration(duration_s))], own, lengthS), colour(n));
   });
+  const more = h("button", { className: "more" }, `Show all ${lanes.length} actions`);
+  more.onclick = () => more.replaceWith(...lanes.slice(FIRST_LANES));
   const ticks = [0, lengthS / 2, lengthS].map((seconds) => h("span", {}, (lengthS < 10 ? duration : clock)(seconds)));
   fill(
     styled(timeline, { "--length": lengthS }),
-    lanes.length ? lanes : lane(h("small", {}, "No action found"), [], lengthS),
+    lanes.length ? lanes.slice(0, FIRST_LANES) : lane(h("small", {}, "No action found"), [], lengthS),
+    lanes.length > FIRST_LANES && more,
     h("div", { className: "axis hint" }, ticks),
   ).hidden = false;
 }
@@ -35,8 +40,9 @@ function lane(title, segments, lengthS) {
     return ((clientX - left) / width) * lengthS;
   }
 
-  function segmentButton({ label, start_s, end_s, score }) {
-    const name = `${label}, ${clock(start_s)} to ${clock(end_s)}, ${percent(score)}`;
+  function segmentButton(segment) {
+    const { label, start_s, end_s } = segment;
+    const name = `${label}, ${clock(start_s)} to ${clock(end_s)}, ${percent(sureness(segment))}`;
     const onclick = (event) => {
       event.stopPropagation();
       // A short segment is drawn wider than it is, and a key press has no position.

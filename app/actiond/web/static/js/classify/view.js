@@ -1,110 +1,114 @@
-// Classify a file or a URL as a job, which gives progress and can be cancelled.
+// Classify files or a URL. Each is a job on the server, and the address names the one that is shown.
 
-import { answerParts } from "../shared/answer.js";
-import { call, urlOf } from "../shared/api.js";
-import { $, fill, h, onSubmit, reveal } from "../shared/dom.js";
+import { changedAddress, go } from "../shared/address.js";
+import { callPatiently } from "../shared/api.js";
+import { $, onSubmit, reveal } from "../shared/dom.js";
 import { onFiles } from "../shared/files.js";
-import { duration } from "../shared/format.js";
+import { counted } from "../shared/format.js";
 import { ModelPicker } from "../shared/models.js";
-import { Notice, warningBox } from "../shared/notice.js";
-import { sleep } from "../shared/time.js";
+import { Notice } from "../shared/notice.js";
+import { poll, sleep } from "../shared/time.js";
+import { Uploads, onlyOnce } from "../shared/uploads.js";
+import { inPlainWords } from "../shared/wording.js";
 import * as player from "./player.js";
-import { hideTimeline, showTimeline } from "./timeline.js";
+import { cancelJob, refreshRecent } from "./recent.js";
+import { hideResult, showResult } from "./result.js";
 
-const POLL_MS = 250;
-const DOWNLOADS = { vtt: "WebVTT", csv: "CSV", json: "JSON" };
+const [JOB_POLL_MS, LIST_POLL_MS] = [250, 2000];
 
 const form = $("#classify-form");
-const picker = new ModelPicker(form);
+const picker = new ModelPicker(form, { view: "classify" });
 const notice = new Notice($("#classify-notice"));
-const [cancel, resultCard, fileName] = [$("#classify-cancel"), $("#classify-result"), $("#classify-file")];
-const prompt = fileName.textContent;
-let file = null;
-let running = null;
+const uploads = new Uploads($("#classify-uploads"));
+const prompt = $("#classify-file").textContent;
+/** The file or URL of each job that was started since the page was loaded. */
+const inputs = new Map();
+let files = [];
+let visit;
 
 export async function show(parameters, signal) {
+  visit = signal;
   signal.addEventListener("abort", player.pause);
-  await picker.refresh(parameters.get("model"));
+  notice.attempt(() => showJob(parameters.get("job"), signal));
+  await Promise.all([picker.restore(parameters), poll(LIST_POLL_MS, signal, refreshRecent)]);
 }
 
-onFiles(form.elements.file, ([chosen]) => {
+onFiles(form.elements.file, (chosen) => {
   form.elements.url.value = "";
   choose(chosen);
-  start();
+  sendFiles();
 });
-form.elements.url.addEventListener("input", () => choose(null));
-onSubmit(form, start);
-cancel.addEventListener("click", () => {
-  running.abort();
-  notice.done("Cancelled.");
+form.elements.url.addEventListener("input", () => choose([]));
+onSubmit(form, () => {
+  const url = form.elements.url.value.trim();
+  if (url) uploads.notice.attempt(() => sendUrl(url), $(".primary", form));
+  else if (files.length) sendFiles();
+  else form.elements.file.click();
 });
 
 function choose(chosen) {
-  file = chosen;
-  fileName.textContent = file?.name ?? prompt;
+  files = chosen;
+  $("#classify-file").textContent = files.length > 1 ? counted(files.length, "video") : (files[0]?.name ?? prompt);
 }
 
-async function start() {
-  const url = form.elements.url.value.trim();
-  if (!file && !url) return form.elements.file.click();
-  running?.abort();
-  const run = (running = new AbortController());
-  if (file) player.showFile(file);
-  else player.offerUrl(url);
-  hideTimeline();
-  resultCard.hidden = true;
-  cancel.hidden = false;
+const jobOptions = () => ({ ...picker.options, timeline: true });
+
+function sendFiles() {
+  const [body, first] = [jobOptions(), files[0]];
   reveal($("#classify-output"));
-  await notice.attempt(async () => {
-    const job = await submit(file, url, run.signal);
-    showResult(await finished(job, run.signal));
+  uploads.add(files, {
+    path: "/jobs",
+    bodyOf: () => body,
+    onSent(job, file) {
+      inputs.set(job.id, file);
+      return file === first ? open(job) : refreshRecent();
+    },
+    summary: (jobs) => jobs.length > 1 && `Sent ${counted(jobs.length, "video")}. Each is under Recent videos.`,
   });
-  if (running === run) cancel.hidden = true;
 }
 
-async function submit(file, url, signal) {
-  notice.wait(file ? "Uploading…" : "Sending…");
-  await picker.refresh();
-  const body = { ...picker.options, timeline: true, url: file ? undefined : url };
-  const onProgress = file && ((sent) => notice.wait("Uploading…", sent));
-  return call("POST", "/jobs", { body, file, signal, onProgress });
+async function sendUrl(url) {
+  reveal($("#classify-output"));
+  const onWait = (text) => uploads.notice.wait(text);
+  const request = { body: { ...jobOptions(), url }, headers: onlyOnce(), signal: visit, onWait };
+  onWait("Sending…");
+  const job = await callPatiently("POST", "/jobs", request).finally(() => uploads.notice.clear());
+  inputs.set(job.id, url);
+  open(job);
 }
 
-async function finished(job, signal) {
-  const path = `/jobs/${job.id}`;
-  try {
-    while (!job.finished_at) {
-      notice.wait(job.status === "queued" ? "Waiting for a worker…" : "Watching the video…", job.progress);
-      await sleep(POLL_MS, signal);
-      job = await call("GET", path, { signal });
-    }
-  } catch (error) {
-    if (signal.aborted) await call("DELETE", path);
-    throw error;
+function open({ id }) {
+  go(changedAddress("classify", { ...picker.typed, job: id }));
+}
+
+async function showJob(id, signal) {
+  hideResult();
+  player.showNothing();
+  if (!id) return;
+  const onWait = (text) => notice.wait(text);
+  const load = () => callPatiently("GET", `/jobs/${encodeURIComponent(id)}`, { signal, onWait });
+  const cancel = () => notice.attempt(() => cancelJob(id));
+  let job = await load();
+  showInput(job);
+  while (!job.finished_at) {
+    notice.wait(job.status === "queued" ? "Waiting for a worker…" : "Watching the video…", job.progress, cancel);
+    await sleep(JOB_POLL_MS, signal);
+    job = await load();
   }
-  if (!job.result) throw new Error(job.error ?? `The job was ${job.status}.`);
-  return job;
+  refreshRecent();
+  if (job.status === "cancelled") return notice.done("Cancelled.");
+  if (job.error) throw new Error(inPlainWords(job.error));
+  if (!job.result.predictions) return notice.done(`${job.source} was added to the Library.`);
+  notice.clear();
+  showResult(job);
 }
 
-function showResult({ id, result }) {
-  const { video, timing_ms: ms } = result;
-  const speed = result.cached ? "from the cache" : `took ${duration((ms.decode + ms.model) / 1000)}`;
-  const facts = [result.model, duration(video.duration_s), `${video.width}×${video.height}`, video.codec, speed];
-  const stem = result.source.split("/").at(-1).replace(/\.\w+$/, "") || "video";
-  const downloads = Object.entries(DOWNLOADS).map(([format, name]) =>
-    h("a", { href: urlOf(`/jobs/${id}/result`, { format }), download: `${stem}.${format}` }, name),
-  );
-  notice.clear();
-  showTimeline(result);
-  fill(
-    resultCard,
-    answerParts(result),
-    warningBox(result.warnings),
-    h(
-      "div",
-      { className: "row spread hint" },
-      h("span", {}, facts.join(" · ")),
-      h("span", { className: "row" }, "Download", downloads),
-    ),
-  ).hidden = false;
+function showInput(job) {
+  const input = inputs.get(job.id) ?? job.source;
+  if (input instanceof File) return player.showFile(input);
+  if (input.includes("://")) return player.offerUrl(input);
+  player.askForFile(job.source, (file) => {
+    inputs.set(job.id, file);
+    player.showFile(file);
+  });
 }

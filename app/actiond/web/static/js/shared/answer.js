@@ -1,4 +1,4 @@
-// An answer as a headline, score bars and the people in it.
+// An answer as a headline, confidence bars and the people in it.
 
 import { h, styled } from "./dom.js";
 import { percent } from "./format.js";
@@ -9,23 +9,31 @@ const COLOURS = 6;
 /** The nth colour of the palette, for a label or a person. */
 export const colour = (n) => ({ "--colour": `var(--series-${n % COLOURS})` });
 
-export function answerParts({ action, predictions, people }) {
+export function answerParts({ action, predictions, people, segments }) {
   const nobody = people?.length === 0;
+  const nothing = segments?.length ? "Nothing that lasts throughout" : NOTHING;
+  // An old result has only scores, which add up to 100 % whether or not anything is happening.
+  const bars = predictions.filter(({ confidence }) => confidence != null || action).map(bar);
   return [
-    h("h2", { className: action ? "action" : "action muted" }, action ?? (nobody ? "Nobody in view" : NOTHING)),
-    !action && !nobody && h("p", { className: "hint" }, "These are only the closest labels."),
-    !nobody && h("ol", { className: action ? "bars" : "bars unsure", ariaLabel: "Scores" }, predictions.map(bar)),
+    h("h2", { className: action ? "action" : "action muted" }, action ?? (nobody ? "Nobody in view" : nothing)),
+    !nobody && bars.length > 0 && [
+      h("p", { className: "hint" }, "How likely each is to be happening"),
+      h("ol", { className: action ? "bars" : "bars unsure", ariaLabel: "Confidence" }, bars),
+    ],
     people?.length > 0 && h("ul", { className: "row people", ariaLabel: "People" }, people.map(person)),
   ];
 }
 
-function bar({ label, score }) {
+/** Of a prediction, a segment or an event. */
+export const sureness = ({ confidence, score }) => confidence ?? score;
+
+function bar(prediction) {
   return h(
     "li",
     {},
-    h("span", {}, label),
-    styled(h("span", { className: "bar" }), { "--score": score }),
-    h("span", { className: "number" }, percent(score)),
+    h("span", {}, prediction.label),
+    styled(h("span", { className: "bar" }), { "--share": sureness(prediction) }),
+    h("span", { className: "number" }, percent(sureness(prediction))),
   );
 }
 

@@ -7,10 +7,23 @@ export function h(tag, properties = {}, ...children) {
   return fill(Object.assign(document.createElement(tag), properties), ...children);
 }
 
+/** An SVG element with these attributes and children. */
+export function shape(tag, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  return fill(element, children);
+}
+
 /** Replace an element's children. Lists are flattened, and anything falsy is left out. */
 export function fill(element, ...children) {
   element.replaceChildren(...children.flat(Infinity).filter(Boolean));
   return element;
+}
+
+/** As `fill`, but it leaves alone what would not change, so that refreshing disturbs no selection or focus. */
+export function refill(element, ...children) {
+  const wanted = fill(element.cloneNode(), children);
+  return wanted.isEqualNode(element) ? element : fill(element, [...wanted.childNodes]);
 }
 
 /** Set CSS properties through the object model, since the security policy forbids `style` attributes. */
@@ -25,6 +38,11 @@ export function setOptions(select, pairs, wanted = select.value) {
   const unchanged = options.length === select.length && options.every((option, n) => option.isEqualNode(select[n]));
   if (!unchanged) fill(select, options);
   else if (options.length) select.selectedIndex = Math.max(options.findIndex((option) => option.selected), 0);
+}
+
+/** A button in a tile or a row, whose name for screen readers also says what it acts on. */
+export function buttonFor(subject, text, onclick, className = "") {
+  return h("button", { type: "button", onclick, className, ariaLabel: `${text}: ${subject}` }, text);
 }
 
 export function onSubmit(form, handle) {
@@ -52,7 +70,7 @@ export function keyedList(list, keyOf, create) {
     items.forEach((item, position) => {
       const { element, update } = rows.get(keyOf(item));
       if (list.children[position] !== element) list.insertBefore(element, list.children[position] ?? null);
-      update(item);
+      update?.(item);
     });
   };
 }

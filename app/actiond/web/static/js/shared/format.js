@@ -14,6 +14,19 @@ export function clock(seconds) {
 
 export const duration = (seconds) => (seconds < 60 ? `${Number(seconds.toFixed(1))} s` : clock(seconds));
 
+const DATE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
+const LIST = new Intl.ListFormat("en");
+
+export const dated = (time) => DATE.format(new Date(time));
+
+export const listed = (names) => LIST.format(names);
+
+/** Those of `parts` that are there, on one line. */
+export const facts = (...parts) => parts.filter(Boolean).join(" · ");
+
+/** Equal for labels that the server takes for one. */
+export const labelKey = (label) => label.replaceAll("_", " ").normalize("NFKC").trim().toLowerCase();
+
 /** Labels between commas or line breaks; null if there are none. */
 export function parseLabels(text) {
   const labels = text.split(/[,\n]/).map((label) => label.trim()).filter(Boolean);

@@ -1,9 +1,11 @@
 // One page of a long list, and the buttons that turn it.
 
-import { call } from "../shared/api.js";
-import { fill, h } from "../shared/dom.js";
+import { call } from "./api.js";
+import { fill, h } from "./dom.js";
 
 const PAGE_SIZE = 24;
+/** A server that hangs must not look as if all were well. */
+const PATIENCE_MS = 20_000;
 
 export class Pager {
   #cursors = [];
@@ -32,7 +34,8 @@ export class Pager {
     this.#loading?.abort();
     this.#loading = new AbortController();
     const query = { ...filter, limit: PAGE_SIZE, cursor: this.#cursors.at(-1) };
-    const { items, next } = await call("GET", this.path, { query, signal: this.#loading.signal });
+    const { signal } = this.#loading;
+    const { items, next } = await call("GET", this.path, { query, signal, timeoutMs: PATIENCE_MS });
     this.#next = next;
     this.back.disabled = !this.#cursors.length;
     this.onward.disabled = !next;

@@ -3,12 +3,18 @@
 import { h, styled } from "../shared/dom.js";
 import { percent } from "../shared/format.js";
 import { warningBox } from "../shared/notice.js";
+import { pictureOf } from "./examples.js";
 
-export function reportParts({ accuracy, confusion, recall, warnings }) {
+export function reportParts({ name, accuracy, confusion, recall, mistakes, warnings }, examples) {
   const measured = accuracy !== null;
+  const kept = mistakes.filter(({ id }) => examples.some((example) => example.id === id));
   return [
     h("h2", {}, measured ? `${percent(accuracy)} right on held-out examples` : "Fitted, on too little to measure"),
     measured && h("div", { className: "scrolls", tabIndex: 0 }, confusionMatrix(confusion, recall)),
+    kept.length > 0 && [
+      h("h3", {}, "The clips that it got wrong"),
+      h("ul", { className: "examples", ariaLabel: "Mistakes" }, kept.map((mistake) => mistakeTile(name, mistake))),
+    ],
     warningBox(warnings),
   ];
 }
@@ -19,6 +25,11 @@ export function tryParts(name) {
     h("h2", {}, `Try ${name}`),
     h("div", { className: "row" }, link("classify", "On a video"), link("webcam", "On the webcam")),
   ];
+}
+
+function mistakeTile(model, { id, source, label, answer }) {
+  const verdict = h("span", { className: "hint" }, `“${label}”, taken for “${answer}”`);
+  return h("li", {}, pictureOf(model, id), h("span", {}, source), verdict);
 }
 
 function confusionMatrix(confusion, recall) {
@@ -40,7 +51,7 @@ function confusionMatrix(confusion, recall) {
     "table",
     { className: "confusion" },
     h("caption", { className: "hint" }, "Each row is a true label, and each column what the model answered."),
-    h("thead", {}, h("tr", {}, h("td"), labels.map(heading), heading("Recall"))),
+    h("thead", {}, h("tr", {}, h("td"), labels.map(heading), heading("Found"))),
     h("tbody", {}, rows.map(row)),
   );
 }

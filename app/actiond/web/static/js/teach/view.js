@@ -1,109 +1,155 @@
 // Gather examples for a model of the user's own, and fit it.
 
-import { call, getAll } from "../shared/api.js";
-import { $, fill, h, keyedList, onSubmit, reveal, setOptions } from "../shared/dom.js";
+import { addressOf, go, readAddress, remember } from "../shared/address.js";
+import { call, get, getAll } from "../shared/api.js";
+import { $, fill, onSubmit, reveal, setOptions } from "../shared/dom.js";
 import { onFiles } from "../shared/files.js";
-import { counted } from "../shared/format.js";
-import { BACKGROUND, BASES } from "../shared/models.js";
+import { counted, labelKey, listed } from "../shared/format.js";
+import { BACKGROUND, DEFAULT_MODEL } from "../shared/models.js";
 import { Notice } from "../shared/notice.js";
+import { Uploads } from "../shared/uploads.js";
+import { exampleList } from "./examples.js";
 import { record } from "./recorder.js";
+import { finishRemovals } from "./removals.js";
 import { reportParts, tryParts } from "./report.js";
 
 const form = $("#teach-form");
 const fields = form.elements;
-const [sources, actions, report] = [$("#teach-sources"), $("#teach-actions"), $("#teach-report")];
+const [newModel, sources, actions] = [$("#teach-new"), $("#teach-sources"), $("#teach-actions")];
+const [list, reportCard] = [$("#example-list"), $("#teach-report")];
 const notice = new Notice($("#teach-notice"));
-const showGroups = keyedList($("#example-list"), ([label]) => label, exampleGroup);
+const [newNotice, fitNotice] = [new Notice($(".notice", newModel)), new Notice($("#fit-notice"))];
+const uploads = new Uploads($("#teach-uploads"));
+const showExamples = exampleList(list, { rename, onDue: removeNow });
+/** The name of the model that is shown, or "" for a new one. */
+let shown = "";
+let loads = 0;
 let visit;
 
 export async function show(parameters, signal) {
   visit = signal;
-  await load(parameters.get("model") ?? undefined);
+  signal.addEventListener("abort", () => removeNow());
+  shown = parameters.get("model") ?? "";
+  fields.label.value = parameters.get("label") ?? "";
+  for (const each of [notice, newNotice, fitNotice]) each.clear();
+  if (!uploads.busy) uploads.notice.clear();
+  await load();
 }
 
-onSubmit(form, () => fields.files.click());
-onFiles(fields.files, (files) => addExamples(() => files));
-$("#teach-record").addEventListener("click", () => addExamples(async () => [await record(visit)]));
-$("#teach-fit").addEventListener("click", () => act(fit, actions));
-$("#teach-delete").addEventListener("click", () => act(deleteModel, actions));
-fields.model.addEventListener("change", () => notice.attempt(load));
+onSubmit(form, () => (shown ? fields.files.click() : newNotice.attempt(create, newModel)));
+onFiles(fields.files, (files) => canAdd() && addExamples(files, fields.label.value));
+$("#teach-record").addEventListener("click", () => canAdd() && notice.attempt(addRecording, sources));
+$("#teach-fit").addEventListener("click", () => fitNotice.attempt(fit, actions));
+$("#teach-delete").addEventListener("click", () => fitNotice.attempt(deleteModel, actions));
+fields.model.addEventListener("change", () => go(addressOf("teach", { model: fields.model.value })));
+fields.label.addEventListener("change", () => remember("teach", { label: fields.label.value }));
 
-/** The model cannot be switched under work that is going on. */
-async function act(work, control) {
-  fields.model.disabled = true;
-  await notice.attempt(work, control);
-  fields.model.disabled = sources.disabled || actions.disabled;
-}
-
-/** Show the taught model `wanted`, or the fields for a new one if there is none of that name. */
-async function load(wanted) {
+async function load() {
+  const number = ++loads;
   const models = await getAll("/models");
-  const taught = models.filter((model) => model.taught);
-  setOptions(fields.base, [...BASES].filter(([name]) => models.some((model) => model.name === name)));
-  setOptions(fields.model, [["", "A new model…"], ...taught.map(({ name }) => [name, name])], wanted);
-  const model = taught.find(({ name }) => name === fields.model.value);
-  const groups = Map.groupBy(model ? await getAll(`/models/${model.name}/examples`) : [], ({ label }) => label);
-  $("#teach-new").hidden = $("#teach-new").disabled = Boolean(model);
-  actions.hidden = !model;
-  showGroups([...groups].sort(([a], [b]) => a.localeCompare(b)));
-  fill($("#teach-labels"), [...new Set([...groups.keys(), BACKGROUND])].map((label) => new Option(label)));
-  fill(report, model?.sampling && tryParts(model.name)).hidden = !model?.sampling;
+  const model = models.find(({ name, taught }) => taught && name === shown);
+  const examples = model ? await getAll(`/models/${model.name}/examples`) : [];
+  const report = model?.has_report && (await get(`/models/${model.name}/fit`));
+  if (number !== loads) return;
+  if (shown && !model) notice.fail(`You have no model called ${shown}. It may have been deleted.`);
+  shown = model?.name ?? "";
+  showChoices(models);
+  showExamples(shown, examples);
+  list.dataset.empty = model ? "No examples yet. Type a label, then add short clips of it." : "Create a model first.";
+  const labels = new Set([...examples.map(({ label }) => label), BACKGROUND]);
+  fill($("#teach-labels"), [...labels].map((label) => new Option(label)));
+  $("#teach-outdated").hidden = !model?.outdated;
+  fill(reportCard, report && reportParts(report, examples), tryParts(shown)).hidden = !model?.version;
 }
 
-/** One bad file does not stop the rest. */
-function addExamples(getFiles) {
-  if (!form.reportValidity()) return;
-  const name = fields.model.value || fields.name.value;
-  const body = { label: fields.label.value, base: fields.model.value ? null : fields.base.value };
+function showChoices(models) {
+  const taught = models.filter((model) => model.taught).map(({ name }) => [name, name]);
+  const bases = models.filter((model) => model.teachable);
+  const looksAt = ({ name, family }) => `${family === "skeleton" ? "Body poses alone" : "The whole scene"} (${name})`;
+  setOptions(fields.model, [["", "A new model…"], ...taught], shown);
+  setOptions(fields.base, bases.map((base) => [base.name, looksAt(base)]), fields.base.value || DEFAULT_MODEL);
+  newModel.hidden = newModel.disabled = Boolean(shown);
+  sources.hidden = sources.disabled = actions.hidden = !shown;
+}
+
+async function create() {
+  const { name } = await call("POST", "/models", { body: { name: fields.name.value.trim(), base: fields.base.value } });
+  fields.name.value = "";
+  go(addressOf("teach", { model: name }));
+}
+
+function canAdd() {
+  if (!shown) notice.fail("Create or choose a model first, then add its examples.");
+  return shown && form.reportValidity();
+}
+
+async function addRecording() {
+  const [model, label] = [shown, fields.label.value];
   reveal($("#teach-output"));
-  act(async () => {
-    const [files, failures] = [await getFiles(), []];
-    for (const [done, file] of files.entries()) {
-      notice.wait(`Adding ${file.name}…`, done / files.length);
-      await call("POST", `/models/${name}/examples`, { file, body }).catch((error) =>
-        failures.push(`${file.name}: ${error.message}`),
-      );
-    }
-    await load(name);
-    if (failures.length) throw new Error(failures.join("\n"));
-    notice.done(`Added ${counted(files.length, "example")} of “${body.label}”. Fit the model when you have enough.`);
-  }, sources);
+  addExamples([await record(visit)], label, model);
+}
+
+function addExamples(files, label, model = shown) {
+  reveal($("#teach-output"));
+  removeNow(); // or one that is added again would go after all
+  uploads.add(files, {
+    path: `/models/${model}/examples`,
+    bodyOf: () => ({ label, create: false }),
+    onSent: () => notice.attempt(load),
+    summary: describeAdded,
+  });
+}
+
+/** A clip that the model has already only gets the new label. */
+function describeAdded(examples) {
+  const [{ label }] = examples;
+  const byPrevious = Map.groupBy(examples, ({ previous_label }) => previous_label);
+  const sentences = [...byPrevious].map(([previous, { length }]) => {
+    const some = counted(length, "example");
+    if (previous === null) return `Added ${some} of “${label}”.`;
+    if (labelKey(previous) === labelKey(label)) return `“${label}” had ${some} of these already.`;
+    return `Moved ${some} from “${previous}” to “${label}”.`;
+  });
+  return sentences.join(" ");
+}
+
+function removeNow(paths) {
+  return finishRemovals(paths).then(
+    (removed) => removed && readAddress().view === "teach" && notice.attempt(load),
+    (error) => notice.fail(`An example was not removed. ${error.message}`),
+  );
 }
 
 async function fit() {
-  notice.wait("Fitting…");
-  const fitted = await call("POST", `/models/${fields.model.value}/fit`);
-  notice.clear();
-  fill(report, reportParts(fitted), tryParts(fitted.name)).hidden = false;
-  reveal(report);
+  const name = shown;
+  fitNotice.wait("Waiting for the uploads to finish…");
+  await uploads.finished();
+  fitNotice.wait("Fitting…");
+  await finishRemovals();
+  await call("POST", `/models/${name}/fit`);
+  await load();
+  fitNotice.clear();
+  reveal(reportCard);
+}
+
+async function rename(label, to) {
+  await finishRemovals();
+  try {
+    await call("POST", `/models/${shown}/rename-label`, { body: { label, to } });
+  } finally {
+    await load(); // the examples are renamed even if fitting again fails
+  }
+  notice.done(`Renamed “${label}” to “${to}”.`);
 }
 
 async function deleteModel() {
-  const name = fields.model.value;
-  if (!confirm(`Delete ${name} and all its examples? Cameras that use it will stop.`)) return;
+  const { name, cameras } = await get(`/models/${shown}`);
+  const stopping = cameras.length ? ` These cameras use it, and will stop: ${listed(cameras)}.` : "";
+  if (!confirm(`Delete ${name} and all its examples?${stopping}`)) return;
+  uploads.cancel(`/models/${name}/examples`);
   await call("DELETE", `/models/${name}`);
+  shown = "";
+  remember("teach", { model: null, label: null });
   await load();
-  notice.done(`Deleted ${name}.`);
-}
-
-async function removeExample(id) {
-  await call("DELETE", `/models/${fields.model.value}/examples/${id}`);
-  await load();
-  notice.done("Removed. The model changes at its next fit.");
-}
-
-function exampleGroup([label]) {
-  const [count, list] = [h("span", { className: "hint" }), h("ul")];
-  const row = ({ id, source }) => {
-    const onclick = () => act(() => removeExample(id), actions);
-    const button = h("button", { className: "danger", ariaLabel: `Remove ${source}`, onclick }, "Remove");
-    return h("li", { className: "row" }, h("span", { className: "grow" }, source), button);
-  };
-  return {
-    element: h("li", {}, h("details", {}, h("summary", {}, h("strong", {}, label), " ", count), list)),
-    update([, examples]) {
-      count.textContent = counted(examples.length, "example");
-      fill(list, examples.map(row));
-    },
-  };
+  notice.done(`Deleted ${name}.`, cameras.length > 0 && ` Choose another model for ${listed(cameras)} under Cameras.`);
 }

@@ -1,7 +1,7 @@
 // People's joints, drawn over the picture.
 
 import { colour } from "../shared/answer.js";
-import { fill, styled } from "../shared/dom.js";
+import { fill, shape, styled } from "../shared/dom.js";
 
 /** Runs of joined COCO joints. */
 const LIMBS = [
@@ -32,10 +32,4 @@ function figure({ id, action, box: [left, top], keypoints }, width, height) {
     ),
     colour(id),
   );
-}
-
-function shape(tag, attributes, ...children) {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  return fill(element, children);
 }

@@ -2,6 +2,7 @@
 
 import { urlOf } from "../shared/api.js";
 import { sleep } from "../shared/time.js";
+import { inPlainWords } from "../shared/wording.js";
 
 const SHORT_SIDE = 480;
 const JPEG_QUALITY = 0.8;
@@ -24,7 +25,8 @@ export async function streamFrames(video, { options, fps, signal, onMessage }) {
   } finally {
     socket.close();
   }
-  throw new Error(last?.type === "error" ? last.detail : "The connection to the server was lost. Start again.");
+  if (last?.type === "error") throw new Error(inPlainWords(last.detail));
+  throw new Error("The connection to the server was lost. Start again.");
 }
 
 function jpegOf(video, canvas) {

@@ -1,27 +1,33 @@
 // The webcam, classified live.
 
 import { answerParts } from "../shared/answer.js";
+import { drawAreas } from "../shared/areas.js";
 import { withWebcam } from "../shared/capture.js";
 import { $, fill, h, onSubmit, reveal } from "../shared/dom.js";
 import { clock, duration } from "../shared/format.js";
 import { ModelPicker } from "../shared/models.js";
 import { Notice } from "../shared/notice.js";
 import { showState } from "../shared/state.js";
+import { inPlainWords } from "../shared/wording.js";
 import { drawPeople } from "./skeletons.js";
 import { streamFrames } from "./stream.js";
 
 const MOST_EVENTS = 10;
+const BOX_MS = 2000;
 
 const form = $("#webcam-form");
-const picker = new ModelPicker(form);
+const picker = new ModelPicker(form, { view: "webcam" });
 const notice = new Notice($("#webcam-notice"));
 const [video, overlay, badge] = [$("#webcam-video"), $("#skeletons"), $("#webcam-state")];
-const [answer, events] = [$("#webcam-answer"), $("#webcam-events")];
+const [answer, events, boxes] = [$("#webcam-answer"), $("#webcam-events"), $("#webcam-boxes")];
+/** For each label that is going on, the text that says when it began. */
+const openEvents = new Map();
+let boxTimer;
 let running = null;
 
 export async function show(parameters, signal) {
   signal.addEventListener("abort", stop);
-  await picker.refresh(parameters.get("model"));
+  await picker.restore(parameters);
 }
 
 onSubmit(form, () => (running ? stop() : start()));
@@ -36,8 +42,8 @@ async function start() {
   showState(badge, "connecting");
   reveal($("#webcam-output"));
   await notice.attempt(async () => {
-    await picker.refresh(); // also renews the session, since a socket cannot tell why it was refused
-    const options = { ...picker.options, keypoints: true };
+    // Checking also renews the session, since a socket cannot tell why it was refused.
+    const options = { ...(await picker.checkedOptions()), keypoints: true };
     const { fps } = picker.model.sampling.live;
     await withWebcam(video, run.signal, () => streamFrames(video, { options, fps, signal: run.signal, onMessage }));
   });
@@ -56,11 +62,12 @@ function showRunning(on) {
   video.hidden = badge.hidden = !on;
   answer.hidden = true;
   fill(overlay);
+  fill(boxes);
 }
 
 function onMessage(message) {
   if (message.type === "status") showState(badge, message.state);
-  if (message.type === "error") notice.fail(message.detail);
+  if (message.type === "error") notice.fail(inPlainWords(message.detail));
   if (message.type === "event") showEvent(message);
   if (message.type === "prediction") {
     showState(badge, badge.dataset.state, message.lag_ms);
@@ -69,14 +76,22 @@ function onMessage(message) {
   }
 }
 
-/** One action goes on at a time, so an end belongs to the newest row. */
-function showEvent({ phase, label, at_s, duration_s }) {
+function showEvent({ phase, label, box, at_s, duration_s }) {
   if (phase === "start") {
     const when = h("span", { className: "hint" }, `at ${clock(at_s)}`);
+    openEvents.set(label, when);
     events.prepend(h("li", { className: "row spread" }, h("span", {}, label), when));
     events.children[MOST_EVENTS]?.remove();
     $("#webcam-history").hidden = false;
+    if (box) flashBox(label, box);
   } else if (phase === "end") {
-    $(".hint", events).append(`, for ${duration(duration_s)}`);
+    openEvents.get(label)?.append(`, for ${duration(duration_s)}`);
   }
+}
+
+/** Only briefly, since it does not follow whoever is in it. */
+function flashBox(name, area) {
+  drawAreas(boxes, [{ name, area }], video.videoWidth, video.videoHeight);
+  clearTimeout(boxTimer);
+  boxTimer = setTimeout(() => fill(boxes), BOX_MS);
 }
