@@ -47,6 +47,19 @@ def test_stillness_keeps_an_action_open_unless_it_is_plainly_gone():
     assert segments("AA______....", still=True) == [("A", 0, 8)]
 
 
+def test_a_still_picture_holds_a_label_that_it_singles_out_but_starts_none():
+    def among_400(probability, presence):
+        return Scores.among(np.array([probability, *[(1 - probability) / 399] * 399]), presence)
+
+    def ends(moments):
+        return [end_s for _, _, end_s in found(Segmenter({0: 2}, sensitivity=0.5), steps(moments, still=True))]
+
+    seen = [among_400(0.9, 0.9)] * 2
+    assert ends(seen + [among_400(0.13, 0)] * 6) == [8]
+    assert ends(seen + [among_400(0.12, 0)] * 6) == [2]
+    assert ends([among_400(0.9, 0)] * 6) == []
+
+
 @given(st.text("ABa.", max_size=40))
 def test_segments_are_long_enough_and_never_overlap(seconds):
     found = segments(seconds)

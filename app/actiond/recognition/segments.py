@@ -17,6 +17,8 @@ END_SHARE = 0.5
 """An action ends only when its confidence falls below this share of what it took to start."""
 STILL_SHARE = 0.1
 """The same for a picture that has stopped moving: whoever fell is still lying there, unless plainly gone."""
+SINGLED_OUT = 50
+"""A still picture also holds a label that is this many times likelier than chance, which takes many labels."""
 RIVAL_SHARE = 0.25
 """However high the sensitivity, a label gives way when it has less than this share of a rival's confidence."""
 
@@ -132,8 +134,7 @@ class _Lane:
         for label, episode in list(self._rising.items()):
             if not self._follow(episode, step, self._floor(step)):
                 del self._rising[label]
-        floor = self._threshold * STILL_SHARE if step.still and self._rivals else self._floor(step)
-        lasts = current is None or self._follow(current, step, floor)
+        lasts = current is None or self._follow(current, step, self._floor_to_last(current, step))
         risen = None if leader is None else self._rising.get(leader)
         if risen and risen.seen_s >= self._min_lengths_s[risen.label] - 1e-6:
             return self._start(risen)
@@ -175,6 +176,13 @@ class _Lane:
     def _floor(self, step: Step) -> float:
         rival = float(step.scores.confidences[self._labels].max())
         return max(self._threshold * END_SHARE, rival * RIVAL_SHARE)
+
+    def _floor_to_last(self, episode: Episode, step: Step) -> float:
+        if not (step.still and self._rivals):
+            return self._floor(step)
+        probabilities = step.scores.probabilities
+        is_singled_out = probabilities[episode.label] * len(probabilities) >= SINGLED_OUT
+        return 0 if is_singled_out else self._threshold * STILL_SHARE
 
     def _begin(self, label: int, step: Step) -> Episode:
         """It may have been seen for longer than this step."""

@@ -18,7 +18,7 @@ STRAYS = 0.03
 
 def busy_spots(masks: Sequence[Pixels]) -> Iterator[Region]:
     """Boxes in the pixels of the `masks`, which are of successive changes; the busiest first."""
-    heat = np.sum(masks, axis=0, dtype=np.float32) ** REPEATS
+    heat = np.asarray(np.sum(masks, axis=0), np.float32) ** REPEATS
     half = max(round(SPOT * min(heat.shape) / 2), 1)
     while True:
         density = cv2.blur(heat, (2 * half, 2 * half), borderType=cv2.BORDER_CONSTANT)
