@@ -19,7 +19,7 @@ async def test_a_mark_holds_back_only_that_label_look_and_place(settings):
 
         async def raised(label, scene, *boxes):
             event = Event(phase="start", camera=NAME, label=label, box=boxes[0])
-            passed = await camera.wrong.screen(event, boxes, jpeg(scene), next(clock_s))
+            passed = await camera.wrong.screen(event, boxes, [jpeg(scene)], next(clock_s))
             return passed and passed.box
 
         await camera.mark_wrong(Event(phase="start", camera=NAME, label="Person", box=LEFT), jpeg(on_the_left))

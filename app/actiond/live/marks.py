@@ -1,7 +1,5 @@
 """The scenes that users have marked as wrong. A mark outlives its event, and goes with its camera."""
 
-import asyncio
-import math
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -9,16 +7,13 @@ import numpy as np
 from sqlalchemy import delete, func, select, update
 from ulid import ULID
 
-from actiond.core.arrays import Floats, Pixels
+from actiond.core.arrays import Floats
 from actiond.core.errors import ConflictError
 from actiond.core.labels import same_key
-from actiond.core.regions import WHOLE, Region
 from actiond.live.event_list import Event, amend
 from actiond.schema.results import Box, Documented
 from actiond.storage.database import Database, Transaction, parse_record
 from actiond.storage.tables.cameras import cameras, wrong_marks
-from actiond.video.frame_files import to_jpeg
-from actiond.video.snapshots import from_jpeg
 
 MOST_MARKS = 500
 """For each camera."""
@@ -36,16 +31,9 @@ class Mark(Documented):
 @dataclass(frozen=True)
 class MarkedScene:
     mark: Mark
-    crop: bytes
-    """A JPEG of the actor, from which the vector can be made again."""
+    snapshot: bytes
+    """From which the vector can be made again."""
     vector: Floats | None
-
-
-def crop_of(picture: Pixels, box: Region) -> Pixels:
-    """What is compared. It has no margin, since the surroundings are the same whatever happens."""
-    height, width = picture.shape[:2]
-    left, top = min(int(box[0] * width), width - 1), min(int(box[1] * height), height - 1)
-    return picture[top : max(math.ceil(box[3] * height), top + 1), left : max(math.ceil(box[2] * width), left + 1)]
 
 
 class Marks:
@@ -57,7 +45,6 @@ class Marks:
     async def add(self, event: Event, snapshot: bytes) -> Event:
         """The event as it is from now on."""
         mark = Mark(event=event.id, label=event.label or "", box=event.box, time=event.time)
-        crop = await asyncio.to_thread(lambda: to_jpeg(crop_of(from_jpeg(snapshot), event.box or WHOLE), 95))
         others = select(func.count()).where(wrong_marks.c.camera == event.camera, wrong_marks.c.event != event.id)
         async with self._database.transaction() as transaction:
             if not await _revise(transaction, event.camera):
@@ -67,7 +54,7 @@ class Marks:
                     f"This camera has {MOST_MARKS} marks already. Undo some from GET /cameras/{event.camera}/wrong; "
                     "or lower its sensitivity, give it zones, or teach it a model."
                 )
-            row = {"event": event.id, "camera": event.camera, "record": mark.model_dump_json(), "crop": crop}
+            row = {"event": event.id, "camera": event.camera, "record": mark.model_dump_json(), "snapshot": snapshot}
             await transaction.execute(transaction.insert(wrong_marks).values(row).on_conflict_do_nothing())
             await amend(transaction, event.id, wrong=True)
         return event.model_copy(update={"wrong": True})
@@ -100,7 +87,7 @@ class Marks:
         for row in await self._database.execute(select(wrong_marks).where(wrong_marks.c.camera == camera)):
             if mark := parse_record(Mark, row.record, f"mark {row.event}"):
                 vector = np.frombuffer(row.vector, "<f4") if row.encoder == encoder else None
-                scenes.append(MarkedScene(mark, row.crop, vector))
+                scenes.append(MarkedScene(mark, row.snapshot, vector))
         return scenes
 
     async def keep_vector(self, id: str, vector: Floats, encoder: str) -> None:

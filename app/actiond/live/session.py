@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import deque
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import aclosing
 from dataclasses import replace
@@ -22,6 +23,7 @@ from actiond.video.samples import Feed, Sample
 RECOVERY_S = 2
 """A stream stays `behind` for this long after it last dropped frames."""
 LATE_S = 2
+KEPT_SNAPSHOTS = 3
 BACKLOG_S = 1
 ACTORS_BACKLOG_S = 2
 """A model that follows actors needs every frame of a movement, and its work comes in bursts."""
@@ -45,12 +47,16 @@ class Session:
         self._pipelines = {view: setup.pipeline(pool) for view in self.plan.views}
         self.zones = {name: setup.zone(name, self._pipelines[view]) for name, view in setup.views.items()}
         self._between_samples = asyncio.Lock()
-        self.snapshot: bytes | None = None
+        self._snapshots: deque[bytes] = deque(maxlen=KEPT_SNAPSHOTS)
         self.video: VideoInfo | None = None
         self.drops = 0
         self._status: Status | None = None
         self._started_at = 0.0
         self._behind_until = 0.0
+
+    @property
+    def snapshot(self) -> bytes | None:
+        return self._snapshots[-1] if self._snapshots else None
 
     async def follow(self, feed: Feed, *, lossless: bool = False) -> None:
         """Score a feed until it ends, or until it no longer suits the plan.
@@ -98,7 +104,7 @@ class Session:
 
     async def close(self) -> None:
         """End whatever events are open."""
-        self.snapshot = None
+        self._snapshots.clear()
         await self._tell_each([event for zone in self.zones.values() for event in zone.alerts.close()])
 
     async def start_afresh(self) -> None:
@@ -133,7 +139,8 @@ class Session:
         if self.video is None:
             self._started_at = time.monotonic() - sample.time_s
         self.video = sample.video
-        self.snapshot = sample.snapshot or self.snapshot
+        if sample.snapshot:
+            self._snapshots.append(sample.snapshot)
         self.drops += sample.skipped
         if sample.skipped or (lossless and self._is_late(sample)):
             self._behind_until = time.monotonic() + RECOVERY_S
@@ -178,7 +185,7 @@ class Session:
         threshold = start_threshold(self.setup.options.sensitivity)
         actors = sorted(step.scores.actors or (), key=lambda actor: -actor.confidences[label])
         boxes = [actor.box for actor in actors if actor.confidences[label] >= threshold]
-        if passed := await self._wrong.screen(start, boxes, self.snapshot, step.end_s):
+        if passed := await self._wrong.screen(start, boxes, list(self._snapshots), step.end_s):
             return await self._tell(passed)
         return zone.alerts.hold_back(label)
 

@@ -45,7 +45,7 @@ wrong_marks = Table(
     Column("event", Text, primary_key=True),  # which may have expired
     Column("camera", Text, nullable=False),
     Column("record", Text, nullable=False),
-    Column("crop", LargeBinary, nullable=False),
+    Column("snapshot", LargeBinary, nullable=False),
     Column("vector", LargeBinary),
     Column("encoder", Text),  # the digest of the one that made the vector
     Index("wrong_marks_by_camera", "camera"),

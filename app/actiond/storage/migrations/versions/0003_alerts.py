@@ -20,7 +20,7 @@ def upgrade() -> None:
         Column("event", Text, primary_key=True),
         Column("camera", Text, nullable=False),
         Column("record", Text, nullable=False),
-        Column("crop", LargeBinary, nullable=False),
+        Column("snapshot", LargeBinary, nullable=False),
         Column("vector", LargeBinary),
         Column("encoder", Text),
     )
