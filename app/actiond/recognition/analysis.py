@@ -120,15 +120,17 @@ class Analysis:
                 break
         if scores:
             average.add(scores)
-        await self._other_spots(latest, average)
+        if self._footage.has_pictures:
+            await self._other_spots(latest, average)
 
     async def _other_spots(self, frames: list[Frame], average: Average) -> None:
         some = frames[:: max(math.ceil(len(frames) / FRAMES_A_SPOT), 1)]
         for spot in zip(*(frame.others for frame in some), strict=True):
             encoded = await self._timed("model", self._pool.encode(self._priority, self._encoder, spot, in_order=True))
             scores = await self._score(encoded)
-            discounted = SPOT_ODDS * scores.confidences
-            average.add(replace(scores, confidences=discounted / (discounted + 1 - scores.confidences)))
+            odds_for = SPOT_ODDS * scores.confidences
+            cautious = replace(scores, confidences=odds_for / (odds_for + 1 - scores.confidences))
+            average.add(cautious, scores.presence / max(cautious.presence, 1e-9))  # its say in the ranking stays whole
 
     async def _several_windows(self, spans: list[Span], average: Average) -> None:
         # Many windows correct each other, so each can do with a middling number of frames.
