@@ -15,10 +15,10 @@ from harness.data import DATA
 from harness.media import CAMERA, CODECS, ffmpeg, fit_into
 from harness.processes import Process, free_port, wait_for
 
-FALL = DATA / "falls/fall/Subject2_13.mp4"
+FALL = DATA / "falls/fall/Subject3_20.mp4"
 STANDING_S = 9
 """How long `fall_video` holds its first picture."""
-LYING_S = STANDING_S + 3.5
+LYING_S = STANDING_S + 3.25
 
 
 def fall_video(path):

@@ -30,8 +30,8 @@ async def test_a_mark_holds_back_only_that_label_look_and_place(settings):
         assert await raised("person", both, LEFT, RIGHT) == RIGHT
 
 
-async def test_a_marked_fall_is_held_back_and_another_person_at_that_spot_is_not(settings, data):
-    marked, other = (data / "falls/fall" / name for name in ("Subject3_16.mp4", "Subject2_13.mp4"))
+async def test_a_marked_fall_is_held_back_and_another_at_that_spot_is_not(settings, data):
+    marked, other = (data / "falls/fall" / name for name in ("Subject3_16.mp4", "Subject3_20.mp4"))
     falls = {"model": "watch", "labels": ["fall"]}
     async with replaying(settings) as camera:
         await camera.mark_wrong(*(await camera.starts(marked, **falls))[0])
