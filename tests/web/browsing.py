@@ -61,6 +61,9 @@ def field(scope, name):
 
 
 def choose_files(page, paths):
+    if IS_FIREFOX:  # it opens an input's chooser only once
+        page.locator(".drop:visible input").set_input_files(paths)
+        return
     with page.expect_file_chooser() as chooser:
         page.locator(".drop:visible").click()
     chooser.value.set_files(paths)

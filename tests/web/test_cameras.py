@@ -163,5 +163,6 @@ def test_an_offline_camera_says_why_and_its_settings_can_be_changed(page, server
     assert camera["zones"] == ZONES
 
     # A page that holds the event, but not its end.
-    page.route("**/events?*", lambda route: route.continue_(url=f"{route.request.url}&phase=offline"))
+    beginnings = {"camera": "yard", "phase": "offline"}
+    page.route("**/events?*", lambda route: route.fulfill(json=server.http.get("/events", params=beginnings).json()))
     expect(page.locator("#event-list > li", has_text="Went offline")).to_contain_text("ended at")

@@ -101,7 +101,6 @@ def test_a_fall_is_boxed_while_it_plays(page, data):
 
 def test_each_of_several_videos_is_classified_and_none_looks_sure_of_nothing(page, tmp_path):
     paths = [draw(tmp_path / f"ball-{number}.mp4", seconds=1, speed=(0, number / 9)) for number in range(3)]
-    (tmp_path / "notes.txt").write_text("not a video")
     page.goto("/#classify?labels=swimming")
     choose_files(page, paths)
     expect(page.get_by_text("Sent 3 videos.")).to_be_visible()
@@ -110,9 +109,17 @@ def test_each_of_several_videos_is_classified_and_none_looks_sure_of_nothing(pag
     expect(page.get_by_role("heading", name="Nothing recognised")).to_be_visible()
     assert int(page.locator(".bars .number").text_content().removesuffix("%")) < 50
 
+
+def test_a_dropped_folder_gives_its_videos(page, tmp_path):
+    (tmp_path / "inner").mkdir()
+    (tmp_path / "notes.txt").write_text("not a video")
+    draw(tmp_path / "upper.mp4", seconds=1)
+    draw(tmp_path / "inner/lower.mp4", seconds=1)
+    page.goto("/")
+    expect(field(page, "Model")).to_have_value("vtn")
     drop_folder(page, tmp_path)
-    expect(page.get_by_role("link", name="ball-")).to_have_count(6)
-    expect(page.locator("#classify-uploads.done")).to_contain_text("Sent 3 videos.")
+    expect(page.locator("#classify-uploads.done")).to_contain_text("Sent 2 videos.")
+    expect(page.get_by_role("link", name="lower.mp4")).to_be_visible()
 
 
 def test_a_pasted_url_is_fetched_by_the_browser_only_when_asked(page, witness, clips, tmp_path):

@@ -24,6 +24,7 @@ def test_videos_are_added_searched_played_and_removed(page, server, tmp_path):
     page.keyboard.press("Enter")
     hit = hits.filter(has_text="first.mp4").first
     expect(hit).to_contain_text("0:04 to 0:09")
+    expect(hit.locator("img")).not_to_have_js_property("naturalWidth", 0)
     page.reload()
     hit.get_by_role("button", name="Play").click()
     player = page.get_by_role("dialog").locator("video")

@@ -1,6 +1,6 @@
 from harness.service import Actiond
 from tests.conftest import need_module
-from tests.web.browsing import FOR_PROGRAMMERS, KEY, button, field, offline
+from tests.web.browsing import FOR_PROGRAMMERS, IS_FIREFOX, KEY, button, field, offline
 
 expect = need_module("playwright.sync_api").expect
 
@@ -74,7 +74,7 @@ def test_the_browser_itself_refuses_markup_made_from_text(page, witness):
     page.goto("/")
     attempt = "() => { try { document.body.innerHTML = '<b></b>' } catch (error) { return error.name } }"
     assert page.evaluate(attempt) == "TypeError"
-    witness.excuse("TrustedHTML")
+    witness.excuse("require-trusted-types-for" if IS_FIREFOX else "TrustedHTML")
 
 
 def test_the_api_docs_load_from_this_server_alone_and_can_call_it(page, videos):

@@ -2,7 +2,7 @@ import pytest
 
 from harness.drawing import draw
 from tests.conftest import need_module
-from tests.web.browsing import HOSTILE, button, choose_files, field, filmed_webcam, fits_the_window, offline
+from tests.web.browsing import HOSTILE, button, choose_files, field, fits_the_window, offline
 
 expect = need_module("playwright.sync_api").expect
 
@@ -30,7 +30,6 @@ def held_uploads(page):
     return held
 
 
-@filmed_webcam
 def test_a_model_is_taught_from_uploads_and_a_recording_then_tried(page, witness, server, clips):
     create(page, "sports", "surfing")
     label, groups = field(page, "Label of the next examples"), page.locator("#example-list summary")
@@ -85,6 +84,7 @@ def test_examples_are_shown_moved_renamed_and_removed(page, server, clips):
     first, second, *others = sources(server, "tidy")
     button(page, f"Remove: {first}").dblclick()
     button(page, f"Remove: {second}").click()
+    page.wait_for_timeout(500)  # or it would be a double click
     button(page, f"Undo: {second}").click()
     page.get_by_role("link", name="Webcam", exact=True).click()
     page.go_back()

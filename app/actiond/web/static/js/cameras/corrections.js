@@ -2,7 +2,7 @@
 
 import { addressOf } from "../shared/address.js";
 import { call, get } from "../shared/api.js";
-import { buttonFor, fill, h, onSubmit } from "../shared/dom.js";
+import { buttonFor, fill, h, onSubmit, singleClick } from "../shared/dom.js";
 import { dated } from "../shared/format.js";
 import { BACKGROUND } from "../shared/models.js";
 import { Notice } from "../shared/notice.js";
@@ -11,7 +11,7 @@ import { Notice } from "../shared/notice.js";
 export function correction(event, onChanged) {
   const notice = new Notice();
   const [mark, lesson] = [h("span", { className: "grow hint bad" }), h("div")];
-  const button = h("button", { onclick: ({ detail }) => detail < 2 && notice.attempt(toggle, button) });
+  const button = h("button", { onclick: singleClick(() => notice.attempt(toggle, button)) });
 
   async function toggle() {
     const wrong = !event.wrong;

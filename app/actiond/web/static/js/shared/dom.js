@@ -1,5 +1,7 @@
 // Building and updating elements. Strings always become text, never markup.
 
+const DOUBLE_CLICK_MS = 400;
+
 export const $ = (selector, root = document) => root.querySelector(selector);
 
 /** An element with these DOM properties and children. */
@@ -43,6 +45,16 @@ export function setOptions(select, pairs, wanted = select.value) {
 /** A button in a tile or a row, whose name for screen readers also says what it acts on. */
 export function buttonFor(subject, text, onclick, className = "") {
   return h("button", { type: "button", onclick, className, ariaLabel: `${text}: ${subject}` }, text);
+}
+
+/** A click handler that takes a double click, or a double tap, for one. Not every device counts clicks. */
+export function singleClick(handle) {
+  let lastMs = -Infinity;
+  return ({ detail, timeStamp }) => {
+    const isSecond = detail > 1 || timeStamp - lastMs < DOUBLE_CLICK_MS;
+    lastMs = timeStamp;
+    if (!isSecond) handle();
+  };
 }
 
 export function onSubmit(form, handle) {

@@ -1,7 +1,7 @@
 // A model's examples, by label.
 
 import { urlOf } from "../shared/api.js";
-import { buttonFor, h, keyedList, onSubmit } from "../shared/dom.js";
+import { buttonFor, h, keyedList, onSubmit, singleClick } from "../shared/dom.js";
 import { counted, duration, labelKey } from "../shared/format.js";
 import { Notice } from "../shared/notice.js";
 import { isRemoved, remove, undo } from "./removals.js";
@@ -47,12 +47,11 @@ function renameForm(label, rename) {
 
 function exampleTile(model, { id, source, duration_s, window_s }, onDue) {
   const path = `/models/${model}/examples/${id}`;
-  const button = buttonFor(source, "Remove", toggle, "danger");
+  const button = buttonFor(source, "Remove", singleClick(toggle), "danger");
   const length = h("span", { className: "hint" }, duration(duration_s ?? window_s));
   const element = h("li", {}, pictureOf(model, id), h("span", {}, source), length, button);
 
-  function toggle(event) {
-    if (event.detail > 1) return; // the second half of a double click
+  function toggle() {
     if (isRemoved(path)) undo(path);
     else remove(path, onDue);
     update();

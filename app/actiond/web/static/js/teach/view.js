@@ -91,6 +91,7 @@ async function addRecording() {
 
 function addExamples(files, label, model = shown) {
   reveal($("#teach-output"));
+  if (model === shown) remember("teach", { label }); // a drop does not take the focus, so no change was heard
   removeNow(); // or one that is added again would go after all
   uploads.add(files, {
     path: `/models/${model}/examples`,
