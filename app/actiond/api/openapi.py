@@ -17,7 +17,7 @@ _POSE = {"people": [[[320, 90 + 15 * joint] for joint in range(17)]], "width": 6
 _KEY = {"type": "http", "scheme": "bearer", "description": "`ACTIOND_API_KEY`, if the server has one."}
 _WEBHOOKS = {
     "job": ("Job", ["done", "failed", "cancelled"]),
-    "camera": ("Event", ["start", "end", "offline", "online"]),
+    "camera": ("Event", ["start", "end", "offline", "online", "behind", "caught_up", "impaired", "restored"]),
 }
 
 

@@ -14,7 +14,8 @@ from actiond.core.arrays import Pixels
 from actiond.core.regions import Region, area, centre, gap, is_part, longer_side, overlap, union
 from actiond.video.changes import CHANGE, Blob, blobs_in, compare, could_be_overlay
 
-MOST_TRACKS = 16
+MOST_ACTIVE, MOST_RESTING = 14, 6
+"""Each kind has its own room, so that flickering leaves cannot push out someone who lies still."""
 PAUSE_S = 1.0
 """A track that has not moved for this long is at rest."""
 SHRINK_S = 3.0
@@ -139,9 +140,10 @@ class Tracker:
     def _forget(self, time_s: float, grey: Pixels) -> None:
         moving = [track for track in self._tracks if track.moving]
         kept = [track for track in self._tracks if track.moving or self._is_still_there(track, moving, time_s, grey)]
-        # What came in from somewhere outlasts what only flickered.
-        kept.sort(key=lambda track: (track.travelled and not track.moving, track.sightings > 2, track.moved_s))
-        self._tracks = kept[-MOST_TRACKS:]
+        kept.sort(key=lambda track: -track.size * (2 if track.travelled else 1))
+        active = [track for track in kept if time_s - track.moved_s < PAUSE_S]
+        resting = [track for track in kept if time_s - track.moved_s >= PAUSE_S]
+        self._tracks = active[:MOST_ACTIVE] + resting[:MOST_RESTING]
 
     def _is_still_there(self, track: Track, moving: list[Track], time_s: float, grey: Pixels) -> bool:
         paused_s = time_s - track.moved_s

@@ -40,7 +40,7 @@ def texture(side):
 
 async def test_names_the_action_in_clips_that_it_never_saw(served, data):
     engine, model = served
-    unseen = list({clip.label: clip for clip in clips("ucf18", "test")}.values())[::3]
+    unseen = list({clip.label: clip for clip in clips("ucf18", "test")}.values())
     results = [await engine.classify(clip.path, ClassifyOptions(model=model.card.name)) for clip in unseen]
     assert sum(result.action == clip.label for result, clip in zip(results, unseen, strict=True)) >= len(unseen) / 2
 

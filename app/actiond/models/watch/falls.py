@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
-from actiond.core.regions import Region, is_part
+from actiond.core.regions import Region, area, is_part
 from actiond.models.watch.judge import Judge, confidence_of
 from actiond.models.watch.movement import Drop, Movement, close_up
 from actiond.models.watch.people import MAYBE, NOBODY, PersonBelief
@@ -13,8 +13,8 @@ LYING_AT, LYING_SLOPE = 0.5, 1.5
 PLAINLY_LYING, PLAINLY_UP = 2.5, -1.5
 USUAL_DEPTH, DEPTH_WEIGHT = 0.6, 1.5
 """A deeper drop than usual makes up for some doubt about the lying."""
-WIDE_DOUBT = 0.5
-"""The wider crop is a second chance, so it must do better by this much."""
+SECOND_DOUBT = 0.5
+"""Another view is a second chance, so it must do better by this much."""
 LOOK_EVERY_S = 0.7
 SHORTEST_FALL_S = 2.0
 
@@ -25,8 +25,6 @@ class Fall:
     started_s: float
     found_s: float
     box: Region
-    lying: float
-    """What the lying head said of it."""
     doubts: int = 0
     """Looks in a row that showed nobody lying."""
 
@@ -71,7 +69,7 @@ class FallBelief:
         evidence = lying + DEPTH_WEIGHT * (min(drop.depth, 0.9) - USUAL_DEPTH)
         confidence = confidence_of(evidence, even_at=LYING_AT, slope=LYING_SLOPE) * min(was_person, was_up)
         if self.fall is None or confidence > self.fall.confidence:
-            self.fall = Fall(confidence, drop.started_s, now_s, drop.landed, lying)
+            self.fall = Fall(confidence, drop.started_s, now_s, self.whole(drop.landed))
 
     def may_be_up(self, now_s: float) -> bool:
         return self.fall is not None and now_s - self.fall.found_s >= SHORTEST_FALL_S / 2 and self._is_due(now_s)
@@ -81,14 +79,14 @@ class FallBelief:
         if (fall := self.fall) is None:
             return
         lying = self._lying(self.whole(box))
-        if lying >= min(fall.lying - 1, LYING_AT + 0.5):
+        if lying >= LYING_AT - 1:
             fall.doubts = 0
             return
         fall.doubts += 1
         has_risen = box[1] < fall.box[1] - 0.4 * (fall.box[3] - fall.box[1])
         if fall.confidence < 0.5:
             self.fall = None
-        elif fall.doubts > 1 or has_risen or lying < PLAINLY_UP:
+        elif fall.doubts > 2 or has_risen or lying < PLAINLY_UP:
             self.fall = None
             self._got_up_s = now_s - LOOK_EVERY_S
 
@@ -96,9 +94,12 @@ class FallBelief:
         return self._movement.has_news(self._looked_s) and now_s - self._looked_s >= LOOK_EVERY_S
 
     def _lying(self, box: Region) -> float:
-        """From a close-up; and if that leaves doubt, from the wider crop, in case the box held only a limb."""
+        """From a close-up of the box. If that leaves doubt, the box may have held furniture too, or only a limb."""
         latest = self._movement.latest
         lying = self._judge.glance(close_up(replace(latest, box=box))).lying
-        if 2.5 * PLAINLY_UP < lying < PLAINLY_LYING - 1 and not self._person.is_below(MAYBE):
-            lying = max(lying, self._judge.glance(latest.crop.picture).lying - WIDE_DOUBT)
-        return lying
+        if not 2.5 * PLAINLY_UP < lying < PLAINLY_LYING - 1 or self._person.is_below(MAYBE):
+            return lying
+        others = [latest.crop.picture]
+        if 0.2 < area(latest.box) / area(box) < 0.8:
+            others.append(close_up(latest))
+        return max(lying, *(self._judge.glance(picture).lying - SECOND_DOUBT for picture in others))

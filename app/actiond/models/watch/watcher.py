@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from actiond.core.regions import area, overlap
+from actiond.core.regions import Region, area, is_part, overlap
 from actiond.models.scores import ActorScores
 from actiond.models.watch.beliefs import Belief
 from actiond.models.watch.falls import SHORTEST_FALL_S
@@ -102,10 +102,15 @@ class Watcher:
     def _look_for_fall(self, belief: Belief, now_s: float, *, at_rest: bool = False) -> bool:
         """Say whether a look was spent."""
         drop = belief.falls.new_drop(now_s, at_rest=at_rest)
-        if drop is None or not self._falls.spend(now_s):
+        if drop is None or self._is_within_a_fall(drop.landed, belief) or not self._falls.spend(now_s):
             return False
         belief.falls.check_drop(drop, now_s)
         return True
+
+    def _is_within_a_fall(self, box: Region, own: Belief) -> bool:
+        """A limb of someone who lies there already has a track of its own."""
+        falls = [belief.falls.fall for belief in self._beliefs.values() if belief is not own]
+        return any(fall and fall.confidence > 0.5 and is_part(box, fall.box) for fall in falls)
 
     def _scores(self, belief: Belief, now_s: float) -> ActorScores:
         confidences, since_s = belief.confidences(now_s)
