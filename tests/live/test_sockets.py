@@ -157,17 +157,17 @@ def test_an_http_camera_works_wherever_a_url_does(server, path):
 def test_a_camera_url_with_an_awkward_password(server, rtsp, known, tmp_path, codec):
     encoding = (*CODECS[codec], "-g", 15)
     url = rtsp.publish(
-        f"secure/{codec}", join([known["juggling fire"]], tmp_path / "a.mp4", seconds=6, encoding=encoding)
+        f"secure/{codec}", join([known["bungee jumping"]], tmp_path / "a.mp4", seconds=6, encoding=encoding)
     )
     with connect(f"{server.ws_url}/live") as socket:
         socket.send(json.dumps({"url": url, "username": "viewer", "password": rtsp.PASSWORD}))
         heard = messages(socket, lambda message: message["type"] == "event")
     ends_s = [message["end_s"] for message in filter(predicted, heard)]
-    assert heard[-1]["label"] == "juggling fire"
+    assert heard[-1]["label"] == "bungee jumping"
     assert (ends_s[-1] - ends_s[0]) / (len(ends_s) - 1) == pytest.approx(0.5, abs=0.1)
     body = {"url": url.replace("//", f"//viewer:{rtsp.PASSWORD}@"), "duration_s": 1}
     results = [server.http.post("/classify", json=body).json() for _ in range(2)]
-    assert [(each["action"], each["cached"], each["source"]) for each in results] == [("juggling fire", False, url)] * 2
+    assert [(each["action"], each["cached"], each["source"]) for each in results] == [("bungee jumping", False, url)] * 2
     assert not re.search("rd(#|%23)5", server.log.read_text() + server.http.get("/metrics").text)
 
 
