@@ -91,6 +91,7 @@ def test_examples_are_shown_moved_renamed_and_removed(page, server, clips):
     expect(page.locator("#teach-outdated")).to_be_visible()
     assert sources(server, "tidy") == [second, *others]
 
+    page.wait_for_timeout(500)
     for source in second, *others:
         button(page, f"Remove: {source}").click()
     page.get_by_role("link", name="Webcam", exact=True).click()

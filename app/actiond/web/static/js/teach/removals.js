@@ -6,6 +6,7 @@ const UNDO_MS = 10_000;
 
 /** Each example that is about to go: its path, and its timer. */
 const pending = new Map();
+let latest = Promise.resolve();
 
 export const isRemoved = (path) => pending.has(path);
 
@@ -19,8 +20,14 @@ export function undo(path) {
   pending.delete(path);
 }
 
-/** Says whether there were any. */
-export async function finishRemovals(paths = [...pending.keys()]) {
+/** Says whether there were any. Calls take turns, so that none is sent twice. */
+export function finishRemovals(paths = [...pending.keys()]) {
+  const finished = latest.then(() => send(paths.filter(isRemoved)));
+  latest = finished.catch(() => {});
+  return finished;
+}
+
+async function send(paths) {
   for (const path of paths) {
     try {
       await call("DELETE", path);

@@ -33,6 +33,7 @@ export async function show(parameters, signal) {
   fields.label.value = parameters.get("label") ?? "";
   for (const each of [notice, newNotice, fitNotice]) each.clear();
   if (!uploads.busy) uploads.notice.clear();
+  await finishRemovals(); // those of the last visit may still be under way
   await load();
 }
 
