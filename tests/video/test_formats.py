@@ -42,7 +42,7 @@ def test_sampled_frames_match_ffmpegs_upright_picture(data):
         frame = read(path, 2, duration_s=3)[0][-1]
         ours, theirs = frame.picture, ffmpeg_picture(path, frame.time_s, frame.picture.shape[:2])
         with av.open(path) as container:
-            if container.streams.video[0].codec_context.color_trc in (16, 18):  # the command does not map tones
+            if next(container.decode(video=0)).color_trc in (16, 18):  # the command does not map tones
                 greys = [cv2.cvtColor(each, cv2.COLOR_RGB2GRAY).ravel() for each in (ours, theirs)]
                 assert np.corrcoef(*greys)[0, 1] > 0.75, path
                 continue
