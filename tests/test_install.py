@@ -62,10 +62,11 @@ def from_wheel(tmp_path_factory):
 def test_every_model_serves_from_a_wheel(from_wheel, videos, model):
     predictions = from_wheel.classify(videos.short, model=model)["predictions"]
     job = from_wheel.finished(from_wheel.upload("/jobs", videos.short, model=model).json()["id"])
-    assert len(predictions) == 5 and job["result"]["predictions"] == predictions
+    count = min(len(shipped_cards()[model].labels), 5)
+    assert len(predictions) == count and job["result"]["predictions"] == predictions
     with connect(f"{from_wheel.ws_url}/live?model={model}") as socket:
         socket.send(jpeg(picture(0)))
-        assert len(messages(socket, lambda message: message["type"] == "prediction")[-1]["predictions"]) == 5
+        assert len(messages(socket, lambda message: message["type"] == "prediction")[-1]["predictions"]) == count
 
 
 def test_the_page_is_in_the_wheel(from_wheel):

@@ -167,7 +167,8 @@ def test_a_camera_url_with_an_awkward_password(server, rtsp, known, tmp_path, co
     assert (ends_s[-1] - ends_s[0]) / (len(ends_s) - 1) == pytest.approx(0.5, abs=0.1)
     body = {"url": url.replace("//", f"//viewer:{rtsp.PASSWORD}@"), "duration_s": 1}
     results = [server.http.post("/classify", json=body).json() for _ in range(2)]
-    assert [(each["action"], each["cached"], each["source"]) for each in results] == [("bungee jumping", False, url)] * 2
+    answers = [(each["action"], each["cached"], each["source"]) for each in results]
+    assert answers == [("bungee jumping", False, url)] * 2
     assert not re.search("rd(#|%23)5", server.log.read_text() + server.http.get("/metrics").text)
 
 
