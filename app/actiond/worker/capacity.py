@@ -8,7 +8,7 @@ import numpy as np
 from actiond.models.base import Model
 from actiond.video.frames import Frame
 
-FRAMES_ON_WATCH, FRAMES_ON_VTN = 2.2, 4.1
+FRAMES_A_CAMERA = 4
 """What a second of a busy 640x360 camera costs, decoding included, in `vtn` frames (`benchmarks/camera_models.py`)."""
 USABLE_SHARE = 0.67
 """The rest is left for bursts."""
@@ -19,14 +19,12 @@ class Capacity:
     frame_s: float
     cores: int
 
-    def cameras(self, frames_a_second: float) -> int:
-        return int(USABLE_SHARE * self.cores / (frames_a_second * self.frame_s))
+    @property
+    def cameras(self) -> int:
+        return int(USABLE_SHARE * self.cores / (FRAMES_A_CAMERA * self.frame_s))
 
     def __str__(self) -> str:
-        return (
-            f"A frame takes {self.frame_s * 1000:.0f} ms here: enough for about {self.cameras(FRAMES_ON_WATCH)} busy "
-            f"640x360 cameras on watch, or {self.cameras(FRAMES_ON_VTN)} on vtn"
-        )
+        return f"A frame takes {self.frame_s * 1000:.0f} ms here: enough for about {self.cameras} busy 640x360 cameras"
 
 
 def measure(vtn: Model, cores: int) -> Capacity:
