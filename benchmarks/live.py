@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import random
 import signal
 import statistics
@@ -27,6 +28,8 @@ from harness.mocks import FakeCamera, messages
 from harness.processes import wait_for
 
 CHANGES = ["clay pottery making", "tai chi", "arm wrestling", "playing trombone", "using segway", "shuffling cards"]
+
+SOAK_S = float(os.environ.get("ACTIOND_BENCH_SOAK_S", 600))
 
 
 def changing_video(codec):
@@ -158,11 +161,11 @@ def soak(folder, moving, still, seconds, kind="embedded"):
 
 
 def moving(folder):
-    soak(folder, 16, 0, 600)
+    soak(folder, 16, 0, SOAK_S)
 
 
 def mostly_still(folder):
-    soak(folder, 8, 32, 600)
+    soak(folder, 8, 32, SOAK_S)
 
 
 def redis_load(folder):

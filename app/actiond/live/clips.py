@@ -88,7 +88,7 @@ class Clip:
             raise NotFoundError("There is no clip: the camera has sent no keyframe lately.")
         with tempfile.TemporaryDirectory(prefix="actiond-clip-") as folder:
             path = Path(folder) / "clip.mp4"
-            child = await Child.start(write_clip, path, niceness=5)
+            child = await Child.start(write_clip, path, niceness=10)
             try:
                 await child.send(self.parts)
                 await child.receive(patience_s=WRITER_PATIENCE_S)
