@@ -57,6 +57,7 @@ def test_a_model_is_taught_from_uploads_and_a_recording_then_tried(page, witness
     assert fits_the_window(page)
 
     page.get_by_role("link", name="On a video").click()
+    expect(button(page, "Fit the model")).to_be_hidden()  # both tabs have a Model field and a place to drop files
     expect(field(page, "Model")).to_have_value("sports")
     choose_files(page, clips["jumping"][0])
     expect(page.get_by_role("heading", name=HOSTILE)).to_be_visible()
